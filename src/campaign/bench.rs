@@ -7,7 +7,6 @@ use std::{
 };
 
 use anyhow::Result;
-use serde_json::json;
 
 use super::sources::Sources;
 use crate::{
@@ -79,7 +78,7 @@ impl Bench {
             if site.kind == SiteKind::TopLevel { Fill::Omit } else { Fill::Delay(delays.schedule.delay(site)) }
         };
         let wanted = |path: &str| !context.care.left_alone.contains(path);
-        self.edits.set(context.sources.edits(&wanted, &fill, &json!(delays).to_string())).map(drop)
+        self.edits.set(context.sources.edits(&wanted, &fill, &delays.plan_for_text())).map(drop)
     }
 
     /// The text is the same for every seed unless it is baked, so most runs write nothing.
@@ -100,12 +99,8 @@ impl Bench {
             _ if care.baked => Fill::Delay(delays.schedule.delay(site)),
             _ => Fill::FromPlan,
         };
-        let mut plan = if care.baked { json!(delays) } else { json!(Schedule::quiet(Default::default())) };
-        plan["preload"] = json!(self.suite.preload().to_string_lossy());
-        if care.baked {
-            plan["report"] = json!(self.suite.listen_for_pages()?);
-        }
-        self.edits.set(sources.edits(&|path| !care.left_alone.contains(path), &fill, &plan.to_string()))
+        let plan = self.suite.plan_for_text(care.baked.then_some(delays))?;
+        self.edits.set(sources.edits(&|path| !care.left_alone.contains(path), &fill, &plan))
     }
 }
 

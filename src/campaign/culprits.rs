@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{scan::Record, session::Session};
 use crate::{
-    analysis::{Count, Nature, narrow, time_limit},
+    analysis::{Count, Nature, narrow},
     model::{Culprit, Fact, Hold, HoldTarget, Run, Selection, TestId, Timing},
     schedule::Schedule,
 };
@@ -121,10 +121,9 @@ impl<'s, 'a> Search<'s, 'a> {
         scopes: &[Selection],
         admit: &dyn Fn(&Session, &Hold) -> bool,
     ) -> Result<Option<Pinned>> {
-        let hit_limit = lead.run.failure(test).is_some_and(|failure| time_limit(&failure.message).is_some());
+        let hit_limit = lead.run.failure(test).is_some_and(|failure| failure.time_limit.is_some());
         // Delays at their full length can reach a time limit that the lead never did.
-        let fails =
-            |run: &Run| run.failure(test).is_some_and(|failure| hit_limit || time_limit(&failure.message).is_none());
+        let fails = |run: &Run| run.failure(test).is_some_and(|failure| hit_limit || failure.time_limit.is_none());
         let by_test =
             lead.run.holds.iter().any(|hold| hold.during.as_ref().is_some_and(|during| during.name == test.name));
         // Where tests overlap, or no hook marks their start, calls are numbered differently when the test
@@ -260,7 +259,7 @@ impl<'s, 'a> Search<'s, 'a> {
 
     /// Whether `test` hit a time limit that our delays account for. A hang far beyond them is a race.
     pub fn is_slowdown(&self, test: &TestId, run: &Run) -> bool {
-        let Some(limit) = run.failure(test).and_then(|failure| time_limit(&failure.message)) else { return false };
+        let Some(limit) = run.failure(test).and_then(|failure| failure.time_limit) else { return false };
         let baseline = self.session.baseline();
         let length = |hold: &Hold| u64::from(hold.ms);
         let (usual, held) = match baseline.results.get(test).filter(|_| !run.timed_out) {

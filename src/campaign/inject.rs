@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde_json::json;
 
 use super::{bench, restore, sources::Sources};
 use crate::{
@@ -42,7 +41,7 @@ pub fn run(directory: &Path, recipe: &Recipe, seed: Seed, pins: &[Pin], observer
         None => Fill::Omit,
     };
     let wanted = |path: &str| pins.is_empty() || pinned.iter().any(|(_, pin)| pin.place.file == path);
-    let texts = sources.edits(&wanted, &fill, &json!(delays).to_string());
+    let texts = sources.edits(&wanted, &fill, &delays.plan_for_text());
     let files = texts.len();
     let mut edits = Edits::begin(root, Owner::Inject);
     if let Err(error) = edits.set(texts).and_then(|_| Ok(signals::check()?)) {

@@ -75,6 +75,14 @@ pub enum Outcome {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Failure {
     pub message: String,
+    /// The time limit that ended the test, the runner's or ours. It is zero if its length is not known.
+    pub time_limit: Option<Duration>,
+}
+
+impl Failure {
+    pub fn new(message: impl Into<String>) -> Failure {
+        Failure { message: message.into(), time_limit: None }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

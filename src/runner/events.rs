@@ -167,7 +167,7 @@ impl<'a> Heard<'a> {
             Line::Test { file, name, status, ms, message, project } => {
                 let outcome = match status {
                     Status::Pass => Outcome::Passed,
-                    Status::Fail => Outcome::Failed(Failure { message }),
+                    Status::Fail => Outcome::Failed(Failure::new(message)),
                     Status::Skip => Outcome::Skipped,
                 };
                 self.tests

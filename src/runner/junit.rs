@@ -62,9 +62,9 @@ fn cases(text: &str, locate: &dyn Fn(&str) -> String) -> Result<Vec<Reported>, S
         let name = class.map_or(name.into(), |class| format!("{class} > {name}"));
         let child = |tags: &[&str]| node.children().find(|one| tags.contains(&one.tag_name().name()));
         let outcome = match child(&["failure", "error", "flakyFailure", "flakyError"]) {
-            Some(failure) => Outcome::Failed(Failure {
-                message: failure.attribute("message").or(failure.text()).unwrap_or("failed").trim().into(),
-            }),
+            Some(failure) => Outcome::Failed(Failure::new(
+                failure.attribute("message").or(failure.text()).unwrap_or("failed").trim(),
+            )),
             None if child(&["skipped"]).is_some() => Outcome::Skipped,
             None => Outcome::Passed,
         };
@@ -90,7 +90,7 @@ mod tests {
             .into_iter()
             .map(|one| (one.test.to_string(), one.result.outcome))
             .collect();
-        let failure = Outcome::Failed(Failure { message: "3 < 4".into() });
+        let failure = Outcome::Failed(Failure::new("3 < 4"));
         let expected = [
             ("a.cy.js > cart > adds", Outcome::Passed),
             ("a.cy.js > totals", failure),

@@ -17,10 +17,12 @@ use std::{
 };
 
 use anyhow::Result;
+use serde_json::json;
 
 use crate::{
     model::{Condition, Event, Fact, Observer, Recipe, Run, RunnerChoice},
     process::{self, Finished, Job},
+    schedule::Schedule,
 };
 
 pub use home::Home;
@@ -60,6 +62,17 @@ impl Suite {
             Some(pages) => pages.url.clone(),
             None => self.pages.insert(browser::Listener::start()?).url.clone(),
         })
+    }
+
+    /// The plan that text carries during a campaign. It leads to the preload. With `for_pages` it also holds those
+    /// delays and an address for events, since a page can load no preload.
+    pub fn plan_for_text(&mut self, for_pages: Option<&Delays>) -> Result<String> {
+        let mut plan = for_pages.map_or(json!(Schedule::quiet(Default::default())), |delays| json!(delays));
+        plan["preload"] = json!(self.preload().to_string_lossy());
+        if for_pages.is_some() {
+            plan["report"] = json!(self.listen_for_pages()?);
+        }
+        Ok(plan.to_string())
     }
 
     pub fn run(&mut self, recipe: &Recipe, request: &Request, observer: Observer) -> Result<(Run, Finished)> {

@@ -35,6 +35,13 @@ pub struct Delays {
     pub skip_linters: bool,
 }
 
+impl Delays {
+    /// The plan that text carries when it stays in the files, as after `inject`.
+    pub fn plan_for_text(&self) -> String {
+        json!(self).to_string()
+    }
+}
+
 /// The key that the preload gives to one phase of the I/O that a line starts.
 pub fn io_key(file: &str, line: u32, phase: Option<Phase>) -> String {
     format!("io:{}:{line}:{file}", phase.map_or("usual", Phase::as_str))

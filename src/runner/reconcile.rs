@@ -12,6 +12,7 @@ use super::{
     events::{Heard, Reported},
 };
 use crate::{
+    analysis::time_limit,
     model::{Fact, Failure, Outcome, Run, Selection, TestId, TestResult, is_test_path},
     process::Finished,
 };
@@ -50,13 +51,18 @@ pub(super) fn run(mut heard: Heard, finished: &Finished, request: &Request) -> R
     };
     run.results.retain(|test, _| selection.holds(test));
     run.results.insert(TestId::whole_command(), TestResult { outcome, duration: run.duration });
+    for result in run.results.values_mut() {
+        if let Outcome::Failed(failure) = &mut result.outcome {
+            failure.time_limit = time_limit(&failure.message);
+        }
+    }
     run.order = if started.is_empty() { arrived } else { started };
     run.order.retain(|test| run.results.get(test).is_some_and(|result| result.outcome != Outcome::Skipped));
     run
 }
 
 fn failed(message: &str) -> Outcome {
-    Outcome::Failed(Failure { message: message.trim().into() })
+    Outcome::Failed(Failure::new(message.trim()))
 }
 
 fn last_lines(text: &str) -> String {

@@ -66,7 +66,7 @@ impl Reader {
             let title = point.get(3).or(point.get(2)).map_or("(no title)", |title| title.as_str()).replace("\\#", "#");
             let outcome = match (point.get(4), point.get(1)) {
                 (Some(_), _) => Outcome::Skipped,
-                (_, Some(_)) => Outcome::Failed(Failure { message: title.clone() }),
+                (_, Some(_)) => Outcome::Failed(Failure::new(&title)),
                 _ => Outcome::Passed,
             };
             return self.point(indent, title, outcome);
@@ -122,7 +122,7 @@ mod tests {
 
     #[test]
     fn points_become_tests() {
-        let failure = Outcome::Failed(Failure { message: "totals\nexpected: 3".into() });
+        let failure = Outcome::Failed(Failure::new("totals\nexpected: 3"));
         let expected = [
             ("cart > adds #1", Outcome::Passed),
             ("cart > totals", failure),

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{Case, Inquiry};
 use crate::{
-    analysis::{Count, Nature, time_limit},
+    analysis::{Count, Nature},
     campaign::{
         culprits::{Pinned, Search, holds_during, is_forced},
         scan::Record,
@@ -29,7 +29,7 @@ impl Inquiry<'_, '_> {
         leads.retain(|lead| !self.search.is_slowdown(test, &lead.run));
         leads.sort_by_key(|lead| {
             (
-                lead.run.failure(test).and_then(|failure| time_limit(&failure.message)).is_some(),
+                lead.run.failure(test).and_then(|failure| failure.time_limit).is_some(),
                 holds_during(&lead.run, test).count(),
             )
         });
