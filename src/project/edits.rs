@@ -77,6 +77,12 @@ impl Edits {
         self.journal.files.keys().cloned().collect()
     }
 
+    /// Whether the bytes at `path` are exactly the text that we last wrote there.
+    pub fn holds_ours(&self, path: &str) -> bool {
+        let last = self.journal.files.get(path).and_then(|texts| texts.last());
+        last.is_some_and(|last| fs::read(self.root.join(path)).is_ok_and(|now| digest(&now) == *last))
+    }
+
     /// Gives these files their texts and every other its original. Writes only what changes.
     /// Returns the files newly found to have been changed by someone else.
     pub fn set(&mut self, edits: Vec<Edit>) -> Result<Vec<String>> {
