@@ -4,6 +4,11 @@ use std::ops::Add;
 
 use crate::model::{Run, TestId};
 
+/// One in twenty, with room for rounding, so that three of three against none of three just passes.
+const CHANCE_FOR_A_STEADY_TEST: f64 = 0.0501;
+/// A test that fails anyway is compared many times, so each comparison must be stricter.
+const CHANCE_FOR_A_FAILING_TEST: f64 = 0.01;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Count {
     pub failures: u32,
@@ -24,8 +29,7 @@ impl Count {
         self.runs > 0 && self.failures == self.runs
     }
 
-    /// Whether this fails more often than `other`, by a one-sided Fisher's exact test. Three of three
-    /// against none of three just passes; a test that fails anyway must clear a higher bar.
+    /// Whether this fails more often than `other`, by a one-sided Fisher's exact test.
     pub fn exceeds(self, other: Count) -> bool {
         let total = self + other;
         let ln_choose = |n: u32, k: u32| (0..k).map(|i| f64::from(n - i).ln() - f64::from(i + 1).ln()).sum::<f64>();
@@ -35,7 +39,7 @@ impl Count {
             .exp()
         };
         let chance: f64 = (self.failures..=self.runs.min(total.failures)).map(chance_of).sum();
-        chance <= if other.failures == 0 { 0.0501 } else { 0.01 }
+        chance <= if other.failures == 0 { CHANCE_FOR_A_STEADY_TEST } else { CHANCE_FOR_A_FAILING_TEST }
     }
 }
 

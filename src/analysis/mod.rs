@@ -1,7 +1,9 @@
-//! Verdicts, narrowing and orders, as pure functions of what the runs showed.
+//! Every policy, as a pure function of what the runs showed: how many runs, what is enough evidence, which verdict.
 
 mod classify;
 mod count;
+pub mod effort;
+pub mod holds;
 mod narrow;
 pub mod order;
 mod summary;

@@ -2,23 +2,24 @@
 
 use clap::ValueEnum;
 
-use super::session::Session;
+use super::trials::Trials;
 use crate::{
-    model::{Cause, Condition, Finding, Mode, Recipe, RunnerChoice, Selection, Timing, TopLevel},
+    analysis::effort,
+    model::{Condition, Finding, Mode, Recipe, RunnerChoice, Selection, Timing, TopLevel},
     process::quote,
 };
 
 /// Sets the finding's replay, and its `inject` command if it has culprits, from its trigger.
-pub fn attach(session: &Session, finding: &mut Finding) {
+pub fn attach(trials: &Trials, finding: &mut Finding) {
     let Condition { timing, selection, .. } = &finding.trigger.condition;
-    let recipe = &session.recipe;
+    let recipe = &trials.recipe();
     let pins = match timing {
-        Timing::Untouched | Timing::Quiet => return finding.replay = repro(session, finding),
+        Timing::Untouched | Timing::Quiet => return finding.replay = repro(trials, finding),
         Timing::Pinned(pins) => &pins[..],
         Timing::Seeded(_) | Timing::Natural(_) => &[],
     };
     let mode = if matches!(timing, Timing::Natural(_)) { Mode::Natural } else { recipe.mode };
-    let mut replay = Line::new(session, "test");
+    let mut replay = Line::new(trials, "test");
     replay.scope(recipe, mode).suite(recipe).conditions(&finding.trigger.condition);
     match selection {
         Selection::All | Selection::Related(_) => {}
@@ -27,7 +28,7 @@ pub fn attach(session: &Session, finding: &mut Finding) {
             tests.iter().for_each(|test| _ = replay.flag("only", test.selector()))
         }
     }
-    let mut inject = Line::new(session, "inject");
+    let mut inject = Line::new(trials, "inject");
     inject.scope(recipe, mode);
     for pin in pins {
         replay.flag("site", pin);
@@ -38,15 +39,15 @@ pub fn attach(session: &Session, finding: &mut Finding) {
         .flag("seed", finding.seed.unwrap_or_default())
         .flag("min-delay", recipe.range.min)
         .flag("max-delay", recipe.range.max);
-    finding.replay = replay.flag("replay", session.sources.fingerprint(pins)).0.join(" ");
+    finding.replay = replay.flag("replay", trials.subject.sources.fingerprint(pins)).0.join(" ");
     finding.inject = (!pins.is_empty()).then(|| inject.0.join(" "));
 }
 
-fn repro(session: &Session, finding: &Finding) -> String {
+fn repro(trials: &Trials, finding: &Finding) -> String {
     let trigger = &finding.trigger;
-    let mut line = Line::new(session, "repro");
+    let mut line = Line::new(trials, "repro");
     line.0.push(quote(&finding.test.selector()));
-    line.suite(&session.recipe).conditions(&trigger.condition);
+    line.suite(&trials.recipe()).conditions(&trigger.condition);
     match (&finding.polluter, &trigger.condition.selection, trigger.shuffle) {
         (Some(polluter), Selection::Sequence(tests), _) => tests
             .iter()
@@ -58,16 +59,14 @@ fn repro(session: &Session, finding: &Finding) -> String {
         (_, Selection::Sequence(_), _) => line.0.push("--reverse".into()),
         _ => line.0.push("--with-suite".into()),
     }
-    // Enough runs to fail 19 times in 20 at the measured rate; it stops at the first failure.
-    let sure = finding.confidence >= 1.0 && finding.cause != Cause::Parallel;
-    line.flag("runs", if sure { 1 } else { (3.0 / finding.confidence.max(0.03)).ceil() as u32 }).0.join(" ")
+    line.flag("runs", effort::replay_runs(finding.confidence, finding.cause)).0.join(" ")
 }
 
 struct Line(Vec<String>);
 
 impl Line {
-    fn new(session: &Session, command: &str) -> Line {
-        Line(vec![session.program.clone(), command.into()])
+    fn new(trials: &Trials, command: &str) -> Line {
+        Line(vec![trials.subject.program.clone(), command.into()])
     }
 
     fn flag(&mut self, name: &str, value: impl ToString) -> &mut Line {

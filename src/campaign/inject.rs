@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{bench, restore, sources::Sources};
+use super::{delays, restore, sources::Sources};
 use crate::{
     instrument::{Fill, Layout},
     model::{Observer, Pin, Recipe, Seed, Site, Timing},
@@ -33,7 +33,7 @@ pub fn run(directory: &Path, recipe: &Recipe, seed: Seed, pins: &[Pin], observer
     sources.check_pins(pins)?;
 
     let timing = if pins.is_empty() { Timing::Seeded(seed) } else { Timing::Pinned(pins.to_vec()) };
-    let delays = bench::delays(&sources, recipe, &timing).expect("only an untouched run has no delays");
+    let delays = delays::of(&sources, recipe, &timing).expect("only an untouched run has no delays");
     let pinned: Vec<_> = pins.iter().filter_map(|pin| Some((sources.pinned_site(pin)?.key, pin))).collect();
     let fill = |site: &Site| match pinned.iter().find(|(key, _)| *key == site.key) {
         Some((_, pin)) => Fill::Delay(pin.ms),

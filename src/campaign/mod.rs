@@ -1,11 +1,10 @@
-//! The stages of each job. They emit events and return results, and never print.
+//! The jobs that run tests or change files. They emit events and return results, and never print.
+//!
+//! A job reads as its list of [`stages`], which reach the suite only through an [`executor`].
 
-mod baseline;
-mod bench;
 mod command;
-mod control;
-mod culprits;
-mod explain;
+mod delays;
+mod executor;
 mod hint;
 pub mod hunt;
 pub mod inject;
@@ -14,10 +13,12 @@ pub mod merge;
 pub mod prove;
 pub mod repro;
 pub mod restore;
-mod scan;
 mod session;
 mod sources;
+mod stages;
+mod subject;
 pub mod tally;
 pub mod test;
+mod trials;
 
 pub use session::{Keep, Setup};

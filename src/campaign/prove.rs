@@ -3,12 +3,19 @@
 use anyhow::Result;
 
 use super::{
-    baseline, control, repro,
     session::{Session, Setup},
+    stages::{
+        baseline::{self, Baseline},
+        control::{self, Cleared},
+        rerun,
+    },
+    trials::Trials,
 };
 use crate::{
-    analysis::order,
-    model::{Cause, Condition, Event, Finding, Outcome, Proof, Report, Rerun, Seed, Selection, Timing, Verdict, usage},
+    analysis::{Count, effort, order},
+    model::{
+        Cause, Condition, Event, Finding, Outcome, Proof, Report, Rerun, Run, Seed, Selection, Timing, Verdict, usage,
+    },
     schedule::{self, Schedule},
 };
 
@@ -36,29 +43,34 @@ pub fn run(setup: Setup, report: &Report, only: &[String]) -> Result<Vec<Proof>>
     if report.schedule_version > schedule::VERSION {
         return Err(usage("the report's seeds come from a newer flake-monster", "upgrade, and try again"));
     }
-    Session::with(setup, |session| {
-        if findings.iter().any(|finding| finding.trigger.condition.timing != Timing::Untouched) {
-            session.load_sources(report.base_seed)?;
-        }
-        // With every test skipped the suite has none, and that is a failed proof, not bad usage.
-        baseline::run_allowing_none(session)?;
-        let fresh = report
-            .runs
-            .iter()
-            .map(|row| row.run_index + 1)
-            .max()
-            .map_or(report.base_seed, |runs| report.base_seed.nth(runs));
-        findings.into_iter().map(|finding| prove(session, finding, fresh)).collect()
-    })
+    let mut session = Session::open(setup)?;
+    if findings.iter().any(|finding| finding.trigger.condition.timing != Timing::Untouched) {
+        session.load_sources(report.base_seed)?;
+    }
+    session.run(|trials| stages(trials, report, &findings))
 }
 
-fn prove(session: &mut Session, finding: &Finding, fresh: Seed) -> Result<Proof> {
-    let (test, trigger) = (&finding.test, &finding.trigger);
-    let planned = Proof::by_rule_of_three(trigger.failures, trigger.runs).max(Proof::MIN_RUNS);
+pub(super) fn stages(trials: &mut Trials, report: &Report, findings: &[&Finding]) -> Result<Vec<Proof>> {
+    // With every test skipped the suite has none, and that is a failed proof, not bad usage.
+    let mut baseline = baseline::run_allowing_none(trials)?;
+    let mut cleared = Cleared::default();
+    let fresh = report.base_seed.nth(report.runs.iter().map(|row| row.run_index + 1).max().unwrap_or(0));
+    findings.iter().map(|finding| prove(trials, &mut baseline, &mut cleared, finding, fresh)).collect()
+}
+
+fn prove(
+    trials: &mut Trials,
+    baseline: &mut Baseline,
+    cleared: &mut Cleared,
+    finding: &Finding,
+    fresh: Seed,
+) -> Result<Proof> {
+    let (test, trigger, usual) = (&finding.test, &finding.trigger, baseline.first().clone());
+    let planned = effort::proof_runs(Count { failures: trigger.failures, runs: trigger.runs });
     let after = Rerun { test: test.clone(), planned, ..Rerun::default() };
     let mut proof = Proof { cause: finding.cause, failures_before: trigger.failures, runs_before: trigger.runs, after };
-    (session.observer)(Event::Proving(proof.clone()));
-    proof.after.absent = match session.baseline().results.get(test).map(|result| &result.outcome) {
+    trials.emit(Event::Proving(proof.clone()));
+    proof.after.absent = match usual.results.get(test).map(|result| &result.outcome) {
         None => Some("it is no longer in the suite".into()),
         Some(Outcome::Skipped) => Some("it is skipped".into()),
         Some(_) => None,
@@ -69,35 +81,28 @@ fn prove(session: &mut Session, finding: &Finding, fresh: Seed) -> Result<Proof>
 
     // A pause at the entry of a function that nobody awaits is the one forced delay that counts.
     let unawaited = finding.culprits.iter().any(|culprit| culprit.kind.is_forced());
-    let range = session.recipe.range;
+    let range = trials.subject.recipe.range;
     let usable = |seed: &Seed| !unawaited || range.min > 0 || !Schedule::new(*seed, range).is_forced();
     let mut seeds = trigger.seeds.iter().copied().chain((0..).map(|step| fresh.nth(step))).filter(usable);
     let mut reached = false;
-    proof.after = repro::until_failure(session, test, planned, &mut |session, index| {
+    proof.after = rerun::until_failure(trials, &usual, test, planned, &mut |trials, index| {
         let (seed, old) = (seeds.next().unwrap_or(fresh), (index as usize) < trigger.seeds.len());
-        let (condition, seeded) = condition(session, finding, seed, old, unawaited, index);
-        let run = control::checked_run(session, &condition)?;
+        let (condition, seeded) = condition(&usual, finding, seed, old, unawaited, index);
+        let run = control::checked_run(trials, baseline, cleared, &condition)?;
         reached |= condition.timing == Timing::Untouched || !run.reached.is_empty() || !run.io_reached.is_empty();
         Ok((run, seeded.then_some(seed)))
     })?;
     if !reached {
-        session.note(format!("{test} no longer reaches any site, so its runs had no delays"));
+        trials.note(format!("{test} no longer reaches any site, so its runs had no delays"));
     }
     Ok(proof)
 }
 
 /// The condition of one run, and whether `seed` plays a part in it. A fix moves the sites, so old pins are of no use.
-fn condition(
-    session: &Session,
-    finding: &Finding,
-    seed: Seed,
-    old: bool,
-    unawaited: bool,
-    index: u32,
-) -> (Condition, bool) {
+fn condition(usual: &Run, finding: &Finding, seed: Seed, old: bool, unawaited: bool, index: u32) -> (Condition, bool) {
     let trigger = &finding.trigger;
     let mut condition = trigger.condition.clone();
-    let shuffled = Selection::Sequence(order::shuffled(&session.baseline().order, seed));
+    let shuffled = Selection::Sequence(order::shuffled(&usual.order, seed));
     match (&trigger.condition.timing, finding.cause) {
         (Timing::Seeded(_), _) if old => condition.timing = Timing::Seeded(seed),
         (Timing::Pinned(_) | Timing::Seeded(_) | Timing::Natural(_), _) => {

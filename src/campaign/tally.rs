@@ -5,10 +5,15 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::{
-    baseline, command, hint,
-    scan::Record,
+    command, hint,
     session::{Session, Setup},
-    test::tabulate,
+    stages::{
+        baseline::{self, Baseline},
+        ordering,
+        scan::Record,
+        tabulate,
+    },
+    trials::Trials,
 };
 use crate::{
     analysis::{Count, order},
@@ -26,62 +31,63 @@ pub struct Options {
 
 /// Each seed decides `Math.random`, and with `shuffle` the order, so that a failing run can be replayed.
 pub fn run(setup: Setup, options: &Options) -> Result<Report> {
-    Session::with(setup, |session| {
-        session.forget_old_logs();
-        session.base.random = Some(options.seed);
-        baseline::run(session, &options.only)?;
-        if options.shuffle {
-            super::repro::require_order(session)?;
-        }
-        let mut records = Vec::new();
-        let result = rerun(session, options, &mut records);
-        session.until_stopped(result)?;
-        let failed: BTreeSet<_> = records.iter().flat_map(|record| record.run.failures()).collect();
-        let findings = failed.into_iter().map(|test| finding(session, options, &records, test)).collect();
-        let mut report = tabulate(session.report(Job::Tally, options.seed)?, &records, findings);
-        report.runs.iter_mut().for_each(|row| row.varied = options.shuffle.then(|| "shuffled".into()));
-        report.no_evidence =
-            records.iter().all(|record| record.run.void).then(|| "no test runner started in any run".into());
-        Ok(report)
-    })
+    let session = Session::open(setup)?;
+    session.forget_old_logs();
+    session.report(|trials| stages(trials, options))
 }
 
-fn rerun(session: &mut Session, options: &Options, records: &mut Vec<Record>) -> Result<()> {
-    (session.observer)(Event::ScanStarted {
-        runs: Some(options.runs),
-        estimate: session.baseline().duration * options.runs,
-    });
+pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Report> {
+    let baseline =
+        baseline::run(trials, Condition { random: Some(options.seed), ..Condition::default() }, &options.only)?;
+    if options.shuffle {
+        ordering::require(&baseline)?;
+    }
+    let mut records = Vec::new();
+    let result = rerun(trials, &baseline, options, &mut records);
+    trials.until_stopped(result)?;
+
+    let failed: BTreeSet<_> = records.iter().flat_map(|record| record.run.failures()).collect();
+    let findings = failed.into_iter().map(|test| finding(trials, &baseline, options, &records, test)).collect();
+    let mut report = tabulate::run(trials.report(Job::Tally, options.seed), &records, findings);
+    report.runs.iter_mut().for_each(|row| row.varied = options.shuffle.then(|| "shuffled".into()));
+    report.no_evidence =
+        records.iter().all(|record| record.run.void).then(|| "no test runner started in any run".into());
+    Ok(report)
+}
+
+fn rerun(trials: &mut Trials, baseline: &Baseline, options: &Options, records: &mut Vec<Record>) -> Result<()> {
+    trials.emit(Event::ScanStarted { runs: Some(options.runs), estimate: baseline.first().duration * options.runs });
     for index in 0..options.runs {
         let seed = options.seed.nth(index);
-        let mut condition = Condition { random: Some(seed), ..session.base.clone() };
+        let mut condition = Condition { random: Some(seed), ..baseline.condition.clone() };
         if options.shuffle {
-            condition.selection = Selection::Sequence(order::shuffled(&session.baseline().order, seed));
+            condition.selection = Selection::Sequence(order::shuffled(&baseline.first().order, seed));
         }
-        let run = if condition == session.base { session.baseline().clone() } else { session.run(&condition)? };
-        super::repro::note_unfollowed_order(session, &condition, &run);
-        (session.observer)(Event::RunFinished(RunLine::of(&run, index + 1, Some(options.runs), Some(seed))));
+        let run = if condition == baseline.condition { baseline.first().clone() } else { trials.run(&condition)? };
+        ordering::note_if_unfollowed(trials, &condition, &run);
+        trials.emit(Event::RunFinished(RunLine::of(&run, index + 1, Some(options.runs), Some(seed))));
         records.push(Record { index, seed, timing: Timing::Untouched, run });
     }
     Ok(())
 }
 
-fn finding(session: &Session, options: &Options, records: &[Record], test: &TestId) -> Finding {
+fn finding(trials: &Trials, baseline: &Baseline, options: &Options, records: &[Record], test: &TestId) -> Finding {
     let count = Count::of(test, records.iter().map(|record| &record.run));
     let failing: Vec<_> = records.iter().filter(|record| record.run.failed(test)).collect();
-    let (first, broken) = (failing[0], count.always() && session.baseline().failed(test));
+    let (first, broken) = (failing[0], count.always() && baseline.first().failed(test));
     let mut finding =
         Finding::new(test.clone(), if broken { Verdict::DeterministicFail } else { Verdict::Flaky }, Cause::Unknown);
     finding.seed = Some(first.seed);
     finding.confidence = count.rate();
     finding.quote(Some(&first.run));
     finding.trigger = Trigger {
-        condition: Condition { random: Some(first.seed), ..session.base.clone() },
+        condition: Condition { random: Some(first.seed), ..baseline.condition.clone() },
         shuffle: options.shuffle.then_some(first.seed),
         seeds: failing.iter().map(|record| record.seed).collect(),
         failures: count.failures,
         runs: count.runs,
     };
     finding.hint = hint::for_cause(&finding);
-    command::attach(session, &mut finding);
+    command::attach(trials, &mut finding);
     finding
 }

@@ -1,9 +1,9 @@
 //! The changes that the broad scan tries, one to a run.
 
-use super::Options;
+use super::baseline::Baseline;
 use crate::{
     analysis::order,
-    campaign::{baseline, session::Session},
+    campaign::trials::Trials,
     model::{Cause, Condition, Dimension, Fact, Run, Seed, Selection},
 };
 
@@ -20,6 +20,14 @@ const TIMEZONES: [&str; 7] = [
 /// Other separators, other case rules, and the usual one; then other digits, collation and date order.
 const LOCALES: [&str; 6] = ["de_DE.UTF-8", "tr_TR.UTF-8", "en_US.UTF-8", "ar_EG.UTF-8", "sv_SE.UTF-8", "ja_JP.UTF-8"];
 
+/// Which changes to try.
+pub struct Wanted<'w> {
+    pub dimensions: &'w [Dimension],
+    pub seed: Seed,
+    pub thorough: bool,
+    pub workers: u32,
+}
+
 pub struct Change {
     pub cause: Cause,
     pub label: String,
@@ -28,20 +36,20 @@ pub struct Change {
 }
 
 /// The dimensions take turns, so that a budget which ends the scan early has touched each.
-pub fn all(session: &mut Session, options: &Options) -> Vec<Change> {
-    let base = session.base.clone();
+pub fn all(trials: &mut Trials, baseline: &Baseline, options: &Wanted) -> Vec<Change> {
+    let base = baseline.condition.clone();
     let wide = |fast: usize, thorough: usize| if options.thorough { thorough } else { fast };
     let change = |cause, label, condition| Change { cause, label, condition, shuffle: None };
     let asked = |dimension| options.dimensions.contains(&dimension);
     let mut lists: Vec<Vec<Change>> = Vec::new();
 
     for (dimension, name) in [(Dimension::Order, "order"), (Dimension::Parallel, "parallel")] {
-        if asked(dimension) && !session.can_select() {
-            session.note(format!("{name} is not tested: the command starts no runner that we can hook"));
+        if asked(dimension) && !baseline.can_select() {
+            trials.note(format!("{name} is not tested: the command starts no runner that we can hook"));
         }
     }
-    let usual = order::by_file(&session.baseline().order);
-    if asked(Dimension::Order) && session.can_select() && usual.len() > 1 {
+    let usual = order::by_file(&baseline.first().order);
+    if asked(Dimension::Order) && baseline.can_select() && usual.len() > 1 {
         // The reverse order alone swaps every pair. Shuffles add the cases in which a third test cleans up between them.
         let reversed = change(
             Cause::Order,
@@ -68,14 +76,14 @@ pub fn all(session: &mut Session, options: &Options) -> Vec<Change> {
         lists.push(TIMEZONES[..wide(3, 7)].iter().map(zone).collect());
         lists.push(LOCALES[..wide(3, 6)].iter().map(locale).collect());
     }
-    if asked(Dimension::Parallel) && session.can_select() {
+    if asked(Dimension::Parallel) && baseline.can_select() {
         let workers = |count: u32| {
             change(Cause::Parallel, format!("workers: {count}"), Condition { workers: Some(count), ..base.clone() })
         };
         lists.push([options.workers.max(2), 1].map(workers).into());
     }
     // The seed that holds randomness still may itself be one that fails.
-    if asked(Dimension::Seed) || !baseline::never_passed(session).is_empty() {
+    if asked(Dimension::Seed) || !baseline.never_passed().is_empty() {
         let seeds =
             (1..=if asked(Dimension::Seed) { wide(12, 30) } else { 3 }).map(|step| options.seed.nth(step as u32));
         lists.push(
@@ -96,7 +104,7 @@ pub fn all(session: &mut Session, options: &Options) -> Vec<Change> {
 }
 
 /// A change that the suite never felt must not pass for a clean result.
-pub fn note_if_ignored(session: &mut Session, change: &Change, run: &Run) {
+pub fn note_if_ignored(trials: &mut Trials, change: &Change, run: &Run) {
     let note = match change.cause {
         Cause::Parallel if !run.facts.contains(&Fact::Workers) => {
             "parallel is not tested: this runner has no worker count that we can set"
@@ -107,5 +115,5 @@ pub fn note_if_ignored(session: &mut Session, change: &Change, run: &Run) {
         Cause::Random if run.facts.contains(&Fact::Browser) => "seed is not tested inside the browser",
         _ => return,
     };
-    session.note(note.into());
+    trials.note(note.into());
 }

@@ -2,22 +2,30 @@
 
 use anyhow::Result;
 
+use super::baseline::Baseline;
 use crate::{
     analysis::{narrow, order},
-    campaign::session::Session,
-    model::{Event, Finding, Run, Selection, TestId},
+    campaign::trials::Trials,
+    model::{Cause, Event, Finding, Run, Selection, TestId},
 };
 
+/// Names the other test in each finding of order, for as long as the runs last.
+pub fn find_all(trials: &mut Trials, baseline: &Baseline, findings: &mut [Finding]) -> Result<()> {
+    let mut of_order = findings.iter_mut().filter(|finding| finding.cause == Cause::Order);
+    let result = of_order.try_for_each(|finding| find(trials, baseline, finding));
+    trials.until_stopped(result)
+}
+
 /// A test that passes alone is a victim of one before it. One that fails alone needs another to run first.
-pub fn find(session: &mut Session, finding: &mut Finding) -> Result<()> {
+fn find(trials: &mut Trials, baseline: &Baseline, finding: &mut Finding) -> Result<()> {
     let Selection::Sequence(failing) = finding.trigger.condition.selection.clone() else { return Ok(()) };
     let test = finding.test.clone();
-    (session.observer)(Event::Explaining(test.clone()));
-    let usual = order::by_file(&session.baseline().order);
+    trials.emit(Event::Explaining(test.clone()));
+    let usual = order::by_file(&baseline.first().order);
     let before = |order: &[TestId]| order.iter().take_while(|other| **other != test).cloned().collect::<Vec<_>>();
     let sequence = |earlier: &[TestId]| Selection::Sequence([earlier, std::slice::from_ref(&test)].concat());
     let mut after =
-        |earlier: &[TestId]| -> Result<Run> { session.run(&session.base.with_selection(sequence(earlier))) };
+        |earlier: &[TestId]| -> Result<Run> { trials.run(&baseline.condition.with_selection(sequence(earlier))) };
 
     let earlier = if after(&[])?.failed(&test) {
         // If the usual order is the failing one, what it needs comes later there.

@@ -1,0 +1,123 @@
+//! Which delays of a run bear on a test, and what they stand for.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use super::Nature;
+use crate::model::{Fact, Hold, Run, Selection, TestId};
+
+/// More delays than this, all needed at once, are a slowdown and not a race.
+const MOST_CULPRITS: usize = 3;
+/// The share of a time limit that a test's usual time and our delays must fill for the time-out to be our doing.
+/// It is below 1 because a loaded machine stretches both.
+const SHARE_OF_LIMIT: f32 = 0.75;
+
+/// What the code does at the place of a delay.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Footing {
+    /// It waits there already.
+    Wait,
+    /// It enters an async function that never waits, and whose promise its caller drops.
+    UnawaitedCall,
+    /// It runs straight on.
+    NoWait,
+}
+
+/// The delays that ran during `test` or while its file loaded, and those whose test is not known.
+pub fn during<'r>(run: &'r Run, test: &TestId) -> impl Iterator<Item = &'r Hold> {
+    let inside = |outer: &str, inner: &str| {
+        inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(" > "))
+    };
+    let related = move |during: &TestId| {
+        during.file == test.file
+            && (during.name.is_empty() || inside(&during.name, &test.name) || inside(&test.name, &during.name))
+    };
+    run.holds.iter().filter(move |hold| test.file.is_empty() || hold.during.as_ref().is_none_or(related))
+}
+
+/// The delays of `run` that can touch `test` when only `scope` runs.
+pub fn within<'r>(run: &'r Run, test: &TestId, scope: &Selection) -> Vec<&'r Hold> {
+    match scope {
+        Selection::Tests(_) => during(run, test).collect(),
+        Selection::Files(_) => {
+            run.holds.iter().filter(|hold| hold.during.as_ref().is_none_or(|during| during.file == test.file)).collect()
+        }
+        _ => run.holds.iter().collect(),
+    }
+}
+
+/// Whether `test` hit a time limit that our delays account for. A hang far beyond them is a race.
+pub fn is_slowdown(test: &TestId, run: &Run, baseline: &Run) -> bool {
+    let Some(limit) = run.failure(test).and_then(|failure| failure.time_limit) else { return false };
+    let length = |hold: &Hold| u64::from(hold.ms);
+    let (usual, held) = match baseline.results.get(test).filter(|_| !run.timed_out) {
+        Some(result) => (result.duration, during(run, test).map(length).sum()),
+        None => (baseline.duration, run.holds.iter().map(length).sum()),
+    };
+    usual + Duration::from_millis(held) >= limit.mul_f32(SHARE_OF_LIMIT)
+}
+
+/// What the delays of `run`, which broke `test` and came from this many `culprits`, stand for.
+pub fn nature(test: &TestId, run: &Run, culprits: usize, baseline: &Run, footing: &dyn Fn(&Hold) -> Footing) -> Nature {
+    let own: Vec<_> = during(run, test).collect();
+    let holds = if own.is_empty() { run.holds.iter().collect() } else { own };
+    let places: BTreeSet<_> = holds.iter().map(|hold| &hold.target).collect();
+    let any_on = |wanted: Footing| holds.iter().any(|hold| footing(hold) == wanted);
+    let always_instant = |hold: &&Hold| {
+        holds.iter().filter(|twin| (&twin.target, twin.call) == (&hold.target, hold.call)).all(|twin| twin.instant)
+    };
+    if places.len().max(culprits) > MOST_CULPRITS || is_slowdown(test, run, baseline) {
+        Nature::Slowdown
+    } else if run.facts.contains(&Fact::Distorted) || any_on(Footing::NoWait) {
+        Nature::Forced
+    } else if any_on(Footing::UnawaitedCall) {
+        Nature::Unawaited
+    } else if holds.iter().any(always_instant) {
+        Nature::Instant
+    } else {
+        Nature::Real
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Failure, HoldTarget, Outcome, SiteKey, TestResult};
+
+    fn test() -> TestId {
+        TestId::new("a.test.js", "saves")
+    }
+
+    fn hold(site: u64) -> Hold {
+        let target = HoldTarget::Source(SiteKey(site));
+        Hold { target, call: 1, ms: 50, instant: false, during: Some(test()), caller: None }
+    }
+
+    fn failing(holds: Vec<Hold>, limit_ms: Option<u64>) -> Run {
+        let failure = Failure { time_limit: limit_ms.map(Duration::from_millis), ..Failure::new("wrong") };
+        let result = TestResult { outcome: Outcome::Failed(failure), duration: Duration::ZERO };
+        Run { holds, results: [(test(), result)].into(), ..Run::default() }
+    }
+
+    #[test]
+    fn each_nature_has_its_delays() {
+        let elsewhere = Hold { during: Some(TestId::new("a.test.js", "loads")), ..hold(9) };
+        let cases = [
+            ("a real wait", vec![hold(1)], None, Nature::Real),
+            ("a forced delay in another test", vec![hold(1), elsewhere], None, Nature::Real),
+            ("a mock", vec![Hold { instant: true, ..hold(1) }], None, Nature::Instant),
+            ("a dropped promise", vec![hold(1), hold(8)], None, Nature::Unawaited),
+            ("a pause with no wait", vec![hold(8), hold(9)], None, Nature::Forced),
+            ("many places at once", (1..=4).map(hold).collect(), None, Nature::Slowdown),
+            ("a limit that the delay fills", vec![hold(1)], Some(60), Nature::Slowdown),
+            ("a hang far beyond the delay", vec![hold(1)], Some(5000), Nature::Real),
+        ];
+        let footing = |hold: &Hold| match hold.target {
+            HoldTarget::Source(SiteKey(8)) => Footing::UnawaitedCall,
+            HoldTarget::Source(SiteKey(9)) => Footing::NoWait,
+            _ => Footing::Wait,
+        };
+        for (name, holds, limit, expected) in cases {
+            assert_eq!(nature(&test(), &failing(holds, limit), 1, &Run::default(), &footing), expected, "{name}");
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! `hunt`: changes one thing at a time, and names what flips each test.
+//!
+//! `Math.random` is seeded in every run, so that a randomly failing test is not blamed on whatever
+//! else changed.
+
+use anyhow::Result;
+
+use super::{
+    command, hint, lookup,
+    session::{Session, Setup},
+    stages::{
+        baseline::{self, Baseline},
+        changes,
+        confirm::{self, SeededRuns},
+        explain, judge, polluter,
+        probes::Probes,
+        reach,
+        scan::{self, Record},
+        tabulate, vary,
+    },
+    trials::Trials,
+};
+use crate::{
+    analysis::effort,
+    model::{Cause, Condition, Dimension, Finding, Job, Report, Seed, Selection, Verdict},
+};
+
+pub struct Options {
+    pub seed: Seed,
+    pub dimensions: Vec<Dimension>,
+    pub thorough: bool,
+    pub workers: u32,
+    /// The test files and folders to keep to.
+    pub paths: Vec<String>,
+    /// The tests to judge. The rest still run, since any of them may be the cause.
+    pub only: Vec<String>,
+    /// Counts every run.
+    pub max_runs: Option<u32>,
+}
+
+pub fn run(setup: Setup, options: &Options) -> Result<Report> {
+    let mut session = Session::open(setup)?;
+    session.forget_old_logs();
+    if options.dimensions.contains(&Dimension::Timing) {
+        session.load_sources(options.seed)?;
+    }
+    session.report(|trials| stages(trials, options))
+}
+
+pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Report> {
+    let Options { seed, thorough, workers, .. } = *options;
+    trials.allow(options.max_runs);
+    let mut baseline = baseline::run(trials, Condition { random: Some(seed), ..Condition::default() }, &options.paths)?;
+    let judged =
+        if options.only.is_empty() { Selection::All } else { lookup::select(&options.only, baseline.first())? };
+    let wanted = changes::Wanted { dimensions: &options.dimensions, seed, thorough, workers };
+    let changes = changes::all(trials, &baseline, &wanted);
+    baseline::rerun_failures(trials, &mut baseline)?;
+
+    let variations = vary::run(trials, &mut baseline, changes, judged.clone(), effort::hunt_repeats(thorough))?;
+    let mut findings = variations.findings(trials, &baseline);
+    polluter::find_all(trials, &baseline, &mut findings)?;
+    for finding in &mut findings {
+        finding.hint = hint::for_cause(finding);
+        command::attach(trials, finding);
+    }
+    let timed = options.dimensions.contains(&Dimension::Timing);
+    let delayed = if timed { delay(trials, &mut baseline, options, &judged, &mut findings)? } else { Vec::new() };
+
+    let reach = reach::by_package(trials.subject, &delayed);
+    let (records, labels) = variations.records(delayed);
+    let mut report = tabulate::run(trials.report(Job::Hunt, seed), &records, findings);
+    report.runs.iter_mut().zip(labels).for_each(|(row, label)| row.varied = Some(label));
+    Ok(Report { reach, ..report })
+}
+
+/// The stages of `test`, for the tests that have no cause yet.
+fn delay(
+    trials: &mut Trials,
+    baseline: &mut Baseline,
+    options: &Options,
+    judged: &Selection,
+    findings: &mut Vec<Finding>,
+) -> Result<Vec<Record>> {
+    let runs = Some(effort::hunt_seeds(options.thorough));
+    let records = scan::run(trials, baseline, &scan::Plan { seed: options.seed, runs, ..scan::Plan::default() })?;
+    let named = |finding: &&Finding| finding.cause != Cause::Unknown || finding.verdict == Verdict::DeterministicFail;
+    let others = baseline.first().results.keys().filter(|test| !judged.holds(test));
+    let settled = findings.iter().filter(named).map(|finding| &finding.test).chain(others).cloned().collect();
+
+    let mut seeded = SeededRuns::new(trials.subject, &records, settled);
+    let mut probes = Probes::new(trials, baseline);
+    confirm::run(&mut probes, &mut seeded)?;
+    let explanations = explain::run(&mut probes, &seeded)?;
+    judge::findings(&probes, &seeded, &explanations).into_iter().for_each(|found| add_or_replace(findings, found));
+
+    if let Some(reason) = reach::why_silent(trials.subject, baseline, &records, false).filter(|_| !records.is_empty()) {
+        trials.note(format!("timing is not tested: {reason}"));
+    }
+    Ok(records)
+}
+
+/// The graver verdict stands, and between equals the one that names a line.
+fn add_or_replace(findings: &mut Vec<Finding>, found: Finding) {
+    match findings.iter_mut().find(|earlier| earlier.test == found.test) {
+        Some(earlier) if (found.verdict, found.culprits.is_empty()) < (earlier.verdict, true) => *earlier = found,
+        Some(_) => {}
+        None => findings.push(found),
+    }
+}

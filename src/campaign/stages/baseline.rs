@@ -1,0 +1,122 @@
+//! The first stage: the suite as the user has it. Later runs take their tests and time limit from it.
+
+use std::{collections::BTreeSet, sync::LazyLock};
+
+use anyhow::Result;
+use regex::Regex;
+
+use crate::{
+    analysis::{Count, effort},
+    campaign::{lookup, trials::Trials},
+    model::{Condition, Event, Fact, Run, RunnerChoice, Selection, TestId, Timing, usage},
+};
+
+/// What the suite does when nothing disturbs it.
+pub struct Baseline {
+    /// The condition that every run starts from.
+    pub condition: Condition,
+    /// Runs under `condition` with no delay. There is at least one.
+    runs: Vec<Run>,
+}
+
+impl Baseline {
+    pub fn first(&self) -> &Run {
+        &self.runs[0]
+    }
+
+    pub fn runs(&self) -> &[Run] {
+        &self.runs
+    }
+
+    pub fn add(&mut self, run: Run) {
+        self.runs.push(run);
+    }
+
+    pub fn with_timing(&self, timing: Timing) -> Condition {
+        self.condition.with_timing(timing)
+    }
+
+    pub fn count(&self, test: &TestId) -> Count {
+        Count::of(test, &self.runs)
+    }
+
+    pub fn never_passed(&self) -> BTreeSet<TestId> {
+        self.first().failures().filter(|test| self.count(test).always()).cloned().collect()
+    }
+
+    pub fn any_passed(&self) -> bool {
+        self.runs.iter().any(|run| run.tests().any(|test| run.passed(test)))
+    }
+
+    /// Whether the runner can be told which tests to run.
+    pub fn can_select(&self) -> bool {
+        self.first().facts.contains(&Fact::Hooked)
+    }
+}
+
+/// Runs the suite once. `only` names the tests that the whole job keeps to.
+pub fn run(trials: &mut Trials, mut condition: Condition, only: &[String]) -> Result<Baseline> {
+    if let Some(selection) = lookup::exact(only, &trials.subject.root) {
+        let named = condition.with_selection(selection);
+        let run = trials.run(&named)?;
+        if only.iter().all(|name| !lookup::matches(name, run.tests()).is_empty()) {
+            return Ok(accept(trials, named, run));
+        }
+    }
+    let mut run = trials.run(&condition)?;
+    if has_no_tests(&run) && !matches!(condition.selection, Selection::Related(_)) {
+        return Err(usage(
+            format!("`{}` ran no tests", trials.subject.recipe.test_command),
+            "give the command that runs them with --cmd",
+        ));
+    }
+    if !only.is_empty() {
+        condition.selection = lookup::select(only, &run)?;
+        run.results.retain(|test, _| condition.selection.holds(test));
+        run.order.retain(|test| condition.selection.holds(test));
+    }
+    Ok(accept(trials, condition, run))
+}
+
+/// Runs the whole suite once, even if it has no tests left.
+pub fn run_allowing_none(trials: &mut Trials) -> Result<Baseline> {
+    let run = trials.run(&Condition::default())?;
+    Ok(accept(trials, Condition::default(), run))
+}
+
+/// Reruns the suite while any test has yet to pass.
+pub fn rerun_failures(trials: &mut Trials, baseline: &mut Baseline) -> Result<()> {
+    let result = (0..effort::BASELINE_RERUNS).try_for_each(|_| {
+        if !baseline.never_passed().is_empty() {
+            baseline.add(trials.run(&baseline.condition)?);
+        }
+        Ok(())
+    });
+    trials.until_stopped(result)
+}
+
+fn has_no_tests(run: &Run) -> bool {
+    static NONE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"No tests? (files )?found|tests 0\r?\n| 0 passing|t find any files to test|Could not find '|no test specified").expect("a valid pattern")
+    });
+    if run.parsed { run.tests().next().is_none() } else { NONE.is_match(&run.tail) }
+}
+
+fn accept(trials: &mut Trials, condition: Condition, run: Run) -> Baseline {
+    let runners: BTreeSet<_> = run.runners.iter().map(|(name, _)| name.clone()).collect();
+    if !run.parsed {
+        let why = match (runners.first(), trials.subject.recipe.runner) {
+            (Some(runner), _) => format!("{runner} started but gave no results per test"),
+            (None, RunnerChoice::Auto) => "no test runner that we know started".into(),
+            (None, _) => "the runner that --runner names did not start".into(),
+        };
+        trials.note(format!(
+            "{why}, so the whole command counts as one test, judged by its exit code (--junit reads results from XML)"
+        ));
+    }
+    let failed = run.failures().count();
+    let (passed, runners) = (run.tests().count() - failed, runners.into_iter().collect());
+    trials.emit(Event::BaselineFinished { passed, failed, runners, elapsed: run.duration });
+    trials.expect(&run);
+    Baseline { condition, runs: vec![run] }
+}

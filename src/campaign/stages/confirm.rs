@@ -1,0 +1,122 @@
+//! The confirm stage: tests that forced delays broke, or that never ran, are tried under natural delays alone.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::{probes::Probes, scan::Record};
+use crate::{
+    analysis::{Count, effort, holds},
+    campaign::subject::Subject,
+    model::{Outcome, Run, Seed, Selection, TestId, Timing},
+};
+
+/// The seeded runs of a job, and the tests that are judged by them.
+pub struct SeededRuns<'s> {
+    pub scan: &'s [Record],
+    confirming: Vec<Record>,
+    subject: &'s Subject,
+    /// Tests that another dimension has explained, or that the user did not ask about.
+    settled: BTreeSet<TestId>,
+}
+
+impl<'s> SeededRuns<'s> {
+    pub fn new(subject: &'s Subject, scan: &'s [Record], settled: BTreeSet<TestId>) -> Self {
+        SeededRuns { scan, confirming: Vec::new(), subject, settled }
+    }
+
+    pub fn records(&self) -> impl Iterator<Item = &Record> {
+        self.scan.iter().chain(&self.confirming)
+    }
+
+    /// The tests to judge: those that failed here or in `undisturbed`.
+    pub fn failing_tests(&self, undisturbed: &[Run]) -> BTreeSet<TestId> {
+        let runs = self.records().map(|record| &record.run).chain(undisturbed);
+        runs.flat_map(Run::failures).filter(|test| !self.settled.contains(test)).cloned().collect()
+    }
+
+    /// Whether a forced delay, or the asynchronous modules that come with them, can have touched `test`.
+    pub fn was_forced(&self, record: &Record, test: &TestId) -> bool {
+        let subject = self.subject;
+        subject.is_forced(&record.timing) && subject.sources.sites().any(|site| site.kind.is_forced())
+            || holds::during(&record.run, test).any(|hold| subject.is_forced_hold(hold))
+    }
+
+    pub fn natural(&self, test: &TestId) -> Count {
+        Count::of(test, self.records().filter(|record| !self.was_forced(record, test)).map(|record| &record.run))
+    }
+
+    pub fn forced(&self, test: &TestId) -> Count {
+        Count::of(test, self.records().filter(|record| self.was_forced(record, test)).map(|record| &record.run))
+    }
+
+    /// Whether `record` says nothing of how `test` bears natural delays.
+    fn is_spoiled(&self, record: &Record, test: &TestId) -> bool {
+        match record.run.results.get(test).map(|result| &result.outcome) {
+            Some(Outcome::Failed(_)) => self.was_forced(record, test),
+            Some(Outcome::Blocked) => !test.is_whole_command() && record.run.failures().next().is_some(),
+            _ => false,
+        }
+    }
+}
+
+/// An artefact must not hide a race, so each run that one spoiled is made up for with natural delays alone.
+pub fn run(probes: &mut Probes, seeded: &mut SeededRuns) -> Result<()> {
+    let result = make_up_for_spoiled_runs(probes, seeded);
+    probes.trials.until_stopped(result)
+}
+
+fn make_up_for_spoiled_runs(probes: &mut Probes, seeded: &mut SeededRuns) -> Result<()> {
+    let (scan, usual) = (seeded.scan, probes.baseline.first());
+    let candidates = usual.results.keys().filter(|test| !seeded.settled.contains(test) && !usual.failed(test));
+    let hidden: Vec<TestId> = candidates
+        .filter(|test| scan.iter().any(|record| seeded.is_spoiled(record, test)) && seeded.natural(test).failures == 0)
+        .cloned()
+        .collect();
+    let Some(last) = scan.last().filter(|_| !hidden.is_empty()) else { return Ok(()) };
+    let spoiled = scan.iter().filter(|record| hidden.iter().any(|test| seeded.is_spoiled(record, test)));
+    let spoiled: Vec<Seed> = spoiled.map(|record| record.seed).collect();
+    let fewest = hidden.iter().map(|test| seeded.natural(test).runs).min().unwrap_or(0) as usize;
+    let wanted = effort::confirming_runs(spoiled.len(), fewest);
+    let still_open = |seeded: &SeededRuns| -> Vec<TestId> {
+        hidden.iter().filter(|test| seeded.natural(test).failures == 0).cloned().collect()
+    };
+
+    for seed in spoiled.into_iter().chain((1..).map(|step| last.seed.nth(step))).take(wanted) {
+        let open = still_open(seeded);
+        if !open.is_empty() {
+            run_seeded(probes, seeded, seed, Timing::Natural(seed), &open)?;
+        }
+    }
+    // One failure under forced delays could be chance; a second under the same ones is not.
+    let once: Vec<_> = still_open(seeded).into_iter().filter(|test| seeded.forced(test).failures == 1).collect();
+    for record in scan.iter().filter(|record| once.iter().any(|test| record.run.failed(test))) {
+        run_seeded(probes, seeded, record.seed, record.timing.clone(), &once)?;
+    }
+    Ok(())
+}
+
+/// Runs the files that hold `tests`, or the tests alone if others in those files have kept them from running.
+fn run_seeded(
+    probes: &mut Probes,
+    seeded: &mut SeededRuns,
+    seed: Seed,
+    timing: Timing,
+    tests: &[TestId],
+) -> Result<()> {
+    let last_result = |test: &TestId| seeded.confirming.last()?.run.results.get(test);
+    let blocked = |test: &TestId| last_result(test).is_some_and(|result| result.outcome == Outcome::Blocked);
+    let alone: Vec<_> = tests.iter().filter(|test| blocked(test) && !test.file.is_empty()).cloned().collect();
+    let can_run_alone = !alone.is_empty() && probes.baseline.can_select();
+    let scope = if can_run_alone { Selection::Tests(alone) } else { probes.files_of(tests) };
+    let mut run = probes.run(timing.clone(), &scope)?;
+    // A test that needs other files would fail here for that reason alone.
+    let known = seeded.failing_tests(probes.baseline.runs());
+    for test in run.failures().filter(|test| !known.contains(test)).cloned().collect::<Vec<_>>() {
+        if !probes.passes_in(&test, &scope)? {
+            run.results.remove(&test);
+        }
+    }
+    seeded.confirming.push(Record { index: 0, seed, timing, run });
+    Ok(())
+}

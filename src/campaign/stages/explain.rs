@@ -1,0 +1,180 @@
+//! The explain stage: chooses which of a test's failing runs to narrow, and lets other tests share the result.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use super::{
+    confirm::SeededRuns,
+    narrow::{self, Pinned},
+    probes::Probes,
+    scan::Record,
+};
+use crate::{
+    analysis::{Count, Evidence, Nature, effort, holds},
+    model::{Cause, Event, Hold, Selection, TestId, Verdict},
+};
+
+/// Up to this many tests that may share a culprit are picked out by name. More run as their files.
+const NAMED_TESTS: usize = 3;
+
+/// How the search for one test's culprits ended.
+pub struct Explanation {
+    pub pinned: Option<Pinned>,
+    /// Every failure was a time limit that our delays account for.
+    only_slowdowns: bool,
+}
+
+/// A test with no entry stays unexplained.
+pub type Explanations = BTreeMap<TestId, Explanation>;
+
+/// Gives what was found before the runs were spent.
+pub fn run(probes: &mut Probes, seeded: &SeededRuns) -> Result<Explanations> {
+    let mut explanations = Explanations::new();
+    let result = explain_each(probes, seeded, &mut explanations);
+    probes.trials.until_stopped(result)?;
+    Ok(explanations)
+}
+
+pub fn evidence(probes: &Probes, seeded: &SeededRuns, test: &TestId, explanation: Option<&Explanation>) -> Evidence {
+    let (natural, forced) = (seeded.natural(test), seeded.forced(test));
+    let pinned = explanation.and_then(|explanation| match &explanation.pinned {
+        Some(pinned) => Some((Count::of(test, &pinned.runs), pinned.nature(probes, test))),
+        None => explanation.only_slowdowns.then_some((natural + forced, Nature::Slowdown)),
+    });
+    Evidence { undisturbed: probes.undisturbed_count(test), natural, forced, pinned, complete: explanation.is_some() }
+}
+
+fn explain_each(probes: &mut Probes, seeded: &SeededRuns, explanations: &mut Explanations) -> Result<()> {
+    let failing = seeded.failing_tests(probes.baseline.runs());
+    let mut open: Vec<_> = failing.difference(&probes.baseline.never_passed()).cloned().collect();
+    // Likely artefacts cost next to nothing, and the steadiest failures the least after them.
+    open.sort_by_cached_key(|test| seeded.natural(test).failures.wrapping_neg());
+    while !open.is_empty() {
+        let test = open.remove(0);
+        probes.trials.emit(Event::Explaining(test.clone()));
+        let explanation = explain(probes, seeded, &test)?;
+        let named = evidence(probes, seeded, &test, Some(&explanation)).names_culprits();
+        let found = explanation.pinned.clone().filter(|_| named);
+        explanations.insert(test, explanation);
+        if let Some(pinned) = found {
+            share(probes, seeded, &pinned, &open, explanations)?;
+            open.retain(|test| !explanations.contains_key(test));
+        }
+    }
+    Ok(())
+}
+
+fn explain(probes: &mut Probes, seeded: &SeededRuns, test: &TestId) -> Result<Explanation> {
+    let failing = seeded.records().filter(|record| record.run.failed(test));
+    let (slowdowns, mut leads): (Vec<_>, Vec<_>) =
+        failing.partition(|lead| holds::is_slowdown(test, &lead.run, probes.baseline.first()));
+    leads.sort_by_key(|lead| {
+        let hit_limit = lead.run.failure(test).is_some_and(|failure| failure.time_limit.is_some());
+        (hit_limit, holds::during(&lead.run, test).count())
+    });
+    let only_slowdowns = !slowdowns.is_empty() && leads.is_empty();
+    let (forced, natural): (Vec<_>, Vec<_>) = leads.into_iter().partition(|lead| seeded.was_forced(lead, test));
+    let explanation = Explanation { pinned: follow_leads(probes, test, &natural, &forced)?, only_slowdowns };
+    if evidence(probes, seeded, test, Some(&explanation)).judge().0 == Verdict::Inconclusive {
+        look_for_plain_failure(probes, test, seeded.natural(test) + seeded.forced(test))?;
+    }
+    Ok(explanation)
+}
+
+fn follow_leads(probes: &mut Probes, test: &TestId, natural: &[&Record], forced: &[&Record]) -> Result<Option<Pinned>> {
+    let (subject, scopes) = (probes.trials.subject, probes.scopes(test));
+    let shown = |probes: &Probes, pinned: &Option<Pinned>| {
+        let pinned = pinned.as_ref()?;
+        Count::of(test, &pinned.runs).exceeds(probes.undisturbed_count(test)).then(|| pinned.nature(probes, test))
+    };
+    let holding = |leads: &[&'_ Record], wanted: &dyn Fn(&Hold) -> bool| -> Vec<usize> {
+        (0..leads.len()).filter(|&at| holds::during(&leads[at].run, test).any(wanted)).collect()
+    };
+
+    // A race that can happen today comes before one that cannot yet.
+    if !holding(natural, &|hold| hold.instant).is_empty() {
+        let real = |hold: &Hold| !hold.instant && !subject.is_forced_hold(hold);
+        for at in holding(natural, &|hold| !hold.instant).into_iter().take(effort::LEADS - 1) {
+            let pinned = narrow::follow(probes, test, natural[at], &scopes[..1], &real)?;
+            if shown(probes, &pinned) == Some(Nature::Real) {
+                return Ok(pinned);
+            }
+        }
+    }
+    let mut best = None;
+    // Runs of more than the test are dear, so they come last, and for one lead.
+    let alone = natural.iter().take(effort::LEADS).map(|lead| (lead, &scopes[..1]));
+    for (lead, scopes) in alone.chain(natural.first().map(|lead| (lead, &scopes[1..]))) {
+        let pinned = narrow::follow(probes, test, lead, scopes, &|_| true)?;
+        let nature = shown(probes, &pinned);
+        best = pinned.or(best);
+        match nature {
+            Some(Nature::Real | Nature::Instant) => return Ok(best),
+            Some(Nature::Slowdown) => break,
+            _ => {}
+        }
+    }
+    let unawaited = |hold: &Hold| subject.sources.site_of(hold).is_some_and(|site| site.unawaited);
+    for at in holding(forced, &unawaited).into_iter().take(effort::LEADS - 1) {
+        let pinned = narrow::follow(probes, test, forced[at], &scopes[..1], &unawaited)?;
+        if shown(probes, &pinned) == Some(Nature::Unawaited) {
+            return Ok(pinned);
+        }
+    }
+    Ok(best)
+}
+
+/// Delays do not explain the failure, so see whether it comes by itself.
+fn look_for_plain_failure(probes: &mut Probes, test: &TestId, seen: Count) -> Result<()> {
+    for scope in probes.scopes(test) {
+        if probes.passes_in(test, &scope)? {
+            for _ in 0..effort::plain_reruns(seen) {
+                if probes.undisturbed_count(test).failures == 0 {
+                    probes.add_quiet_run(&scope)?;
+                }
+            }
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// Tries one test's culprits on the `open` tests that failed where those delays ran, all in the same runs.
+fn share(
+    probes: &mut Probes,
+    seeded: &SeededRuns,
+    pinned: &Pinned,
+    open: &[TestId],
+    explanations: &mut Explanations,
+) -> Result<()> {
+    let targets: BTreeSet<_> = pinned.runs.iter().flat_map(|run| &run.holds).map(|hold| &hold.target).collect();
+    let failed_there = |record: &Record, test: &TestId| {
+        record.run.failed(test)
+            && !seeded.was_forced(record, test)
+            && targets.iter().all(|target| holds::during(&record.run, test).any(|hold| hold.target == **target))
+    };
+    let steady = open.iter().filter(|test| probes.undisturbed_count(test).failures == 0);
+    let mut others: Vec<_> =
+        steady.filter(|test| seeded.records().any(|record| failed_there(record, test))).cloned().collect();
+    others.sort();
+    let by_name = others.len() <= NAMED_TESTS
+        && matches!(pinned.selection, Selection::Tests(_))
+        && others.iter().all(|test| !test.file.is_empty());
+    let selection = if by_name { Selection::Tests(others.clone()) } else { probes.files_of(&others) };
+    let mut shared = Pinned { selection, culprits: pinned.culprits.clone(), runs: Vec::new() };
+    while shared.runs.len() < effort::LEAST_PINNED_RUNS as usize && !others.is_empty() {
+        let run = probes.run_pinned(&shared.culprits, &shared.selection)?;
+        others.retain(|test| run.failed(test));
+        shared.runs.push(run);
+    }
+    for test in others {
+        let explanation = Explanation { pinned: Some(shared.clone()), only_slowdowns: false };
+        let passes = probes.passes_in(&test, &shared.selection)?;
+        let verdict = evidence(probes, seeded, &test, Some(&explanation)).judge();
+        if passes && matches!(verdict, (Verdict::Flaky | Verdict::Latent, Cause::Timing)) {
+            explanations.insert(test, explanation);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,82 @@
+//! The last stage of a search for races: a finding for each test that failed. It makes no run.
+
+use std::collections::BTreeSet;
+
+use super::{
+    confirm::SeededRuns,
+    explain::{self, Explanation, Explanations},
+    narrow::Pinned,
+    probes::Probes,
+};
+use crate::{
+    analysis::{Count, Nature},
+    campaign::{command, hint},
+    model::{Cause, Culprit, Finding, TestId, Timing, Trigger, Verdict},
+};
+
+pub fn findings(probes: &Probes, seeded: &SeededRuns, explanations: &Explanations) -> Vec<Finding> {
+    let tests = seeded.failing_tests(probes.baseline.runs());
+    tests.iter().map(|test| finding(probes, seeded, test, explanations.get(test))).collect()
+}
+
+fn finding(probes: &Probes, seeded: &SeededRuns, test: &TestId, explanation: Option<&Explanation>) -> Finding {
+    let evidence = explain::evidence(probes, seeded, test, explanation);
+    let (verdict, cause) = evidence.judge();
+    let pinned = explanation.and_then(|explanation| explanation.pinned.as_ref());
+    let pinned = pinned.filter(|_| evidence.names_culprits() && cause == Cause::Timing);
+    let mut failing: Vec<_> = seeded.records().filter(|record| record.run.failed(test)).collect();
+    failing.sort_by_key(|record| seeded.was_forced(record, test));
+    let scanned = Count::of(test, seeded.scan.iter().map(|record| &record.run));
+    let delayed = if scanned.failures > 0 { scanned } else { evidence.natural };
+    let by_itself = evidence.undisturbed.failures > 0 && pinned.is_none();
+    let measured = if by_itself { evidence.undisturbed + delayed } else { delayed };
+    let pinned_runs = pinned.iter().flat_map(|pinned| &pinned.runs);
+    let mut runs = pinned_runs.chain(failing.iter().map(|record| &record.run)).chain(probes.undisturbed(test));
+
+    let mut finding = Finding::new(test.clone(), verdict, cause);
+    finding.quote(runs.find(|run| run.failed(test)));
+    finding.confidence = pinned.map_or(measured, |pinned| Count::of(test, &pinned.runs)).rate();
+    finding.culprits = pinned.map(|pinned| with_excerpts(probes, &pinned.culprits)).unwrap_or_default();
+    let leads = if by_itself { &[] } else { &failing[..] };
+    finding.seed = leads.first().map(|record| record.seed);
+    let condition = match (pinned, leads.first()) {
+        (Some(pinned), _) => {
+            let timing = Timing::Pinned(pinned.culprits.iter().map(Culprit::pin).collect());
+            probes.baseline.with_timing(timing).with_selection(pinned.selection.clone())
+        }
+        (None, Some(record)) => probes.baseline.with_timing(record.timing.clone()),
+        (None, None) => probes.baseline.condition.clone(),
+    };
+    let seeds = leads.iter().map(|record| record.seed).collect();
+    finding.trigger = Trigger { condition, shuffle: None, seeds, failures: measured.failures, runs: measured.runs };
+    finding.hint = hint::for_timing(&finding, evidence.pinned.map(|(_, nature)| nature));
+    command::attach(probes.trials, &mut finding);
+    finding
+}
+
+/// Under `--site` there is nothing to search for: the pins are the culprits.
+pub fn blame_the_pins(probes: &Probes, seeded: &SeededRuns, finding: &mut Finding) {
+    let failing = seeded.scan.iter().find(|record| record.run.failed(&finding.test));
+    let Some(record) = failing.filter(|_| finding.verdict == Verdict::Unexplained) else { return };
+    let sources = &probes.trials.subject.sources;
+    let mut seen = BTreeSet::new();
+    let held = record.run.holds.iter().filter_map(|hold| sources.culprit(hold));
+    let culprits: Vec<_> = held.filter(|culprit| seen.insert((culprit.pin().place, culprit.phase))).collect();
+    finding.culprits = with_excerpts(probes, &culprits);
+    let pinned = Pinned { selection: probes.whole().clone(), culprits, runs: vec![record.run.clone()] };
+    let nature = pinned.nature(probes, &finding.test);
+    finding.verdict = match nature {
+        _ if finding.culprits.is_empty() => Verdict::Unexplained,
+        Nature::Real => Verdict::Flaky,
+        Nature::Instant | Nature::Unawaited => Verdict::Latent,
+        Nature::Forced | Nature::Slowdown => Verdict::Unexplained,
+    };
+    finding.hint = hint::for_timing(finding, Some(nature));
+}
+
+fn with_excerpts(probes: &Probes, culprits: &[Culprit]) -> Vec<Culprit> {
+    let sources = &probes.trials.subject.sources;
+    let shown =
+        |culprit: &Culprit| Culprit { excerpt: sources.excerpt(&culprit.file, culprit.line), ..culprit.clone() };
+    culprits.iter().map(shown).collect()
+}

@@ -1,0 +1,18 @@
+//! The steps that jobs are made of. Each takes the values of the steps before it and returns its own, and none
+//! touches a file or a process.
+
+pub mod baseline;
+pub mod changes;
+pub mod confirm;
+pub mod control;
+pub mod explain;
+pub mod judge;
+pub mod narrow;
+pub mod ordering;
+pub mod polluter;
+pub mod probes;
+pub mod reach;
+pub mod rerun;
+pub mod scan;
+pub mod tabulate;
+pub mod vary;

@@ -1,0 +1,168 @@
+//! Turns one failing run into the fewest delays that fail for sure, in the smallest part of the suite.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::{probes::Probes, scan::Record};
+use crate::{
+    analysis::{
+        Count, Nature,
+        effort::{self, NextRun},
+        holds, narrow,
+    },
+    model::{Culprit, Hold, Run, Selection, TestId, Timing},
+    schedule::Schedule,
+};
+
+/// How far apart the delays are that look for the edges of a narrow window. Timers are not more exact than this.
+const PROBE_MS: i32 = 3;
+/// A window wider than this many probes each way is easy to hit from anywhere inside it.
+const PROBES_EACH_WAY: i32 = 5;
+
+/// Delays under which a test fails, with the runs that show it.
+#[derive(Clone)]
+pub struct Pinned {
+    pub selection: Selection,
+    pub culprits: Vec<Culprit>,
+    /// Made exactly as the replay command makes them.
+    pub runs: Vec<Run>,
+}
+
+impl Pinned {
+    /// What the culprits stand for, going by a run in which they broke `test`.
+    pub fn nature(&self, probes: &Probes, test: &TestId) -> Nature {
+        let Some(run) = self.runs.iter().rfind(|run| run.failed(test)) else { return Nature::Forced };
+        let footing = |hold: &Hold| probes.trials.subject.footing(hold);
+        holds::nature(test, run, self.culprits.len(), probes.baseline.first(), &footing)
+    }
+}
+
+/// Follows one failing run, using only the delays that `admit` lets through.
+pub fn follow(
+    probes: &mut Probes,
+    test: &TestId,
+    lead: &Record,
+    scopes: &[Selection],
+    admit: &dyn Fn(&Hold) -> bool,
+) -> Result<Option<Pinned>> {
+    let hit_limit = lead.run.failure(test).is_some_and(|failure| failure.time_limit.is_some());
+    // Delays at their full length can reach a time limit that the lead never did.
+    let fails = |run: &Run| run.failure(test).is_some_and(|failure| hit_limit || failure.time_limit.is_none());
+    for (scope, timing) in starting_points(test, lead, scopes, probes.whole()) {
+        let again = timing.map(|timing| probes.run(timing, scope)).transpose()?;
+        let run = again.as_ref().unwrap_or(&lead.run);
+        let mut seen = BTreeSet::new();
+        let held = holds::within(run, test, scope).into_iter();
+        let held = held.filter(|hold| admit(hold) && seen.insert((&hold.target, hold.call)));
+        let culprits: Vec<_> = held.filter_map(|hold| probes.trials.subject.sources.culprit(hold)).collect();
+        if !run.failed(test) || culprits.is_empty() {
+            continue;
+        }
+        let run = probes.run_pinned(&culprits, scope)?;
+        if !fails(&run) || !probes.passes_in(test, scope)? {
+            continue;
+        }
+        let max = probes.trials.subject.recipe.range.max;
+        let mut search = Search { probes, fails: &fails };
+        let pinned = search.shrink(Pinned { selection: scope.clone(), culprits, runs: vec![run] }, &|ms| ms)?;
+        // Each pass is seen again at full length: two short delays may only stand in for one long one.
+        let pinned = search.shrink(pinned, &|ms| ms.max(max))?;
+        let pinned = search.lengthen(pinned, max)?;
+        return repeat(probes, test, pinned).map(Some);
+    }
+    Ok(None)
+}
+
+/// Each scope with the timing that finds the failing delays there; none where the lead's own delays will do.
+///
+/// Where tests overlap, or no hook marks their start, calls are numbered differently when the test runs alone, so
+/// the seed is run again there. With no other test's timers about, its delays also end early, and a test that reads
+/// the clock needs a shape that waits them out.
+fn starting_points<'s>(
+    test: &TestId,
+    lead: &Record,
+    scopes: &'s [Selection],
+    whole: &Selection,
+) -> Vec<(&'s Selection, Option<Timing>)> {
+    let by_test = lead.run.holds.iter().any(|hold| hold.during.as_ref().is_some_and(|during| during.name == test.name));
+    let timings = |scope: &Selection| match matches!(scope, Selection::Tests(_)) && scope != whole {
+        false => vec![None],
+        true if by_test => vec![None, Some(lead.timing.clone())],
+        true => vec![Some(lead.timing.clone()), Some(Timing::Natural(Schedule::patient_after(lead.seed)))],
+    };
+    scopes.iter().flat_map(|scope| timings(scope).into_iter().map(move |timing| (scope, timing))).collect()
+}
+
+struct Search<'s, 'p, 'a> {
+    probes: &'s mut Probes<'p, 'a>,
+    fails: &'s dyn Fn(&Run) -> bool,
+}
+
+impl Search<'_, '_, '_> {
+    /// These culprits at other lengths, if the test still fails.
+    fn attempt(
+        &mut self,
+        scope: &Selection,
+        culprits: &[Culprit],
+        length: &dyn Fn(u32) -> u32,
+    ) -> Result<Option<Pinned>> {
+        let resized = |culprit: &Culprit| Culprit { delay_ms: length(culprit.delay_ms), ..culprit.clone() };
+        let culprits: Vec<_> = culprits.iter().map(resized).collect();
+        let run = self.probes.run_pinned(&culprits, scope)?;
+        Ok((self.fails)(&run).then(|| Pinned { selection: scope.clone(), culprits, runs: vec![run] }))
+    }
+
+    fn shrink(&mut self, mut pinned: Pinned, length: &dyn Fn(u32) -> u32) -> Result<Pinned> {
+        narrow(pinned.culprits.clone(), 1, |some| {
+            let smaller = self.attempt(&pinned.selection, some, length)?;
+            anyhow::Ok(smaller.map(|smaller| pinned = smaller).is_some())
+        })?;
+        Ok(pinned)
+    }
+
+    /// Moves the delays away from the edge at which the test only just fails.
+    fn lengthen(&mut self, pinned: Pinned, max: u32) -> Result<Pinned> {
+        let scope = pinned.selection.clone();
+        let found = pinned.culprits.iter().map(|culprit| culprit.delay_ms).max().unwrap_or(max);
+        let longest = if pinned.culprits.iter().all(|culprit| culprit.delay_ms >= max) {
+            Some(pinned.clone())
+        } else {
+            self.attempt(&scope, &pinned.culprits, &|ms| ms.max(max))?
+        };
+        let Some(longest) = longest else { return self.centre(pinned) };
+        let a_fifth_less = |ms: u32| (ms / 5 * 4).max(1);
+        if found <= max / 5 * 4 || self.attempt(&scope, &longest.culprits, &a_fifth_less)?.is_some() {
+            return Ok(longest);
+        }
+        Ok(self.attempt(&scope, &longest.culprits, &|ms| ms.saturating_add(ms / 2))?.unwrap_or(longest))
+    }
+
+    /// A longer delay passes, so this is a window: aim at its middle.
+    fn centre(&mut self, pinned: Pinned) -> Result<Pinned> {
+        let mut shifted =
+            |by: i32| self.attempt(&pinned.selection, &pinned.culprits, &|ms| ms.saturating_add_signed(by));
+        let mut edges = [0, 0];
+        for (edge, step) in edges.iter_mut().zip([-PROBE_MS, PROBE_MS]) {
+            while *edge / step < PROBES_EACH_WAY && shifted(*edge + step)?.is_some() {
+                *edge += step;
+            }
+        }
+        let middle = (edges[0] + edges[1]) / 2;
+        let centred = if middle == 0 { None } else { shifted(middle)? };
+        Ok(centred.unwrap_or(pinned))
+    }
+}
+
+/// Repeats both sides until they differ beyond chance, or plainly will not.
+fn repeat(probes: &mut Probes, test: &TestId, mut pinned: Pinned) -> Result<Pinned> {
+    // A run in which the test gives no result counts on neither side, so the runs themselves are bounded too.
+    for _ in 0..2 * effort::MOST_PINNED_RUNS {
+        match effort::next_run(Count::of(test, &pinned.runs), probes.undisturbed_count(test)) {
+            Some(NextRun::Undisturbed) => probes.add_quiet_run(&pinned.selection)?,
+            Some(NextRun::Pinned) => pinned.runs.push(probes.run_pinned(&pinned.culprits, &pinned.selection)?),
+            None => break,
+        }
+    }
+    Ok(pinned)
+}

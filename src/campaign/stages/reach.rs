@@ -1,0 +1,42 @@
+//! Says whether the delays reached the tests, since a pass without them proves nothing.
+
+use super::{baseline::Baseline, scan::Record};
+use crate::{campaign::subject::Subject, model::PackageReach};
+
+/// Where tests often load a built copy of the sources from.
+const BUILD_FOLDERS: [&str; 4] = ["dist", "build", "lib", "out"];
+
+pub fn by_package(subject: &Subject, records: &[Record]) -> Vec<PackageReach> {
+    subject.sources.reach(records.iter().map(|record| &record.run))
+}
+
+/// Why passing runs would prove nothing, if that is so.
+pub fn why_silent(subject: &Subject, baseline: &Baseline, records: &[Record], pinned: bool) -> Option<String> {
+    let runs = || records.iter().map(|record| &record.run);
+    let reach = by_package(subject, records);
+    let sites: usize = reach.iter().map(|one| one.sites).sum();
+    let reached = reach.iter().any(|one| one.reached + one.io_lines > 0);
+    let reason = if records.is_empty() {
+        baseline.first().tests().next().is_none().then_some("no test is related to the changed files")?.into()
+    } else if runs().all(|run| run.void) {
+        "no test runner started in any delayed run; a task cache may have answered instead, so turn it off or give the runner itself with --cmd".into()
+    } else if pinned {
+        let unreached = runs().all(|run| run.holds.is_empty());
+        unreached.then_some("no delay ran: the tests never reached the places that --site names")?.into()
+    } else if reached || sites == 0 && runs().any(|run| !run.io_reached.is_empty()) {
+        return None;
+    } else if sites == 0 {
+        "no delay ran: the sources have no async code and start no I/O; if the tests load other files, name those"
+            .into()
+    } else {
+        let here = subject.root.join(&subject.recipe.directory);
+        let advice = match BUILD_FOLDERS.into_iter().find(|folder| here.join(folder).is_dir()) {
+            Some(folder) => {
+                format!("{folder}/; build as part of --cmd, or name those files: flake-monster test '{folder}/**/*.js'")
+            }
+            None => "built or mocked copies of these files; name the files that they do load".into(),
+        };
+        format!("no delay ran: the tests reached none of the {sites} sites. They may load {advice}")
+    };
+    Some(reason)
+}

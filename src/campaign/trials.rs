@@ -1,0 +1,156 @@
+//! A job's use of its executor: it keeps to the budget of runs, and keeps the account that the report gives.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::{
+    executor::{Executor, Injection, Trial},
+    subject::Subject,
+};
+use crate::{
+    model::{Condition, Event, Fact, Interrupted, Job, Observer, Recipe, Report, Run, Seed, SiteKind, Timing},
+    schedule,
+};
+
+#[derive(Debug, thiserror::Error)]
+#[error("--max-runs was reached")]
+struct OutOfRuns;
+
+pub struct Trials<'a> {
+    pub subject: &'a Subject,
+    /// The scan and the control stage change it, as they learn what the suite needs and can bear.
+    pub injection: Injection,
+    executor: &'a mut dyn Executor,
+    observer: Observer<'a>,
+    baseline: Option<Run>,
+    runs_left: Option<u32>,
+    account: Account,
+}
+
+/// What a job has done so far.
+#[derive(Default)]
+pub struct Account {
+    pub runs: u32,
+    pub notes: Vec<String>,
+    pub cut_short: Option<String>,
+    pub any_failed: bool,
+    /// The delays of the first delayed run that failed, or else of the last run.
+    pub first_failing_timing: Timing,
+}
+
+impl<'a> Trials<'a> {
+    pub fn new(subject: &'a Subject, executor: &'a mut dyn Executor, observer: Observer<'a>) -> Self {
+        let injection = Injection { schedule_in_text: subject.sources.uses_browser, ..Injection::default() };
+        let notes = subject.sources.skipped.iter().map(|one| format!("skipped {}: {}", one.file, one.reason)).collect();
+        let account = Account { notes, ..Account::default() };
+        Trials { subject, injection, executor, observer, baseline: None, runs_left: None, account }
+    }
+
+    pub fn run(&mut self, condition: &Condition) -> Result<Run> {
+        self.spend(1)?;
+        let trial = Trial { condition, injection: &self.injection, baseline: self.baseline.as_ref() };
+        let run = self.executor.run(&trial)?;
+        Ok(self.record(condition, run))
+    }
+
+    pub fn run_side_by_side(&mut self, conditions: &[Condition]) -> Result<Vec<Run>> {
+        self.spend(conditions.len() as u32)?;
+        let trial = |condition| Trial { condition, injection: &self.injection, baseline: self.baseline.as_ref() };
+        let runs = self.executor.run_side_by_side(&conditions.iter().map(trial).collect::<Vec<_>>())?;
+        Ok(conditions.iter().zip(runs).map(|(condition, run)| self.record(condition, run)).collect())
+    }
+
+    fn spend(&mut self, runs: u32) -> Result<()> {
+        self.runs_left = self.runs_left.map(|left| left.checked_sub(runs).ok_or(OutOfRuns)).transpose()?;
+        self.account.runs += runs;
+        Ok(())
+    }
+
+    fn record(&mut self, condition: &Condition, mut run: Run) -> Run {
+        let account = &mut self.account;
+        if !account.any_failed || account.first_failing_timing == Timing::Untouched {
+            account.first_failing_timing = condition.timing.clone();
+        }
+        account.any_failed |= run.failures().next().is_some();
+        self.injection.schedule_in_text |= run.facts.contains(&Fact::Browser);
+        std::mem::take(&mut run.notes).into_iter().for_each(|note| self.note(note));
+        run
+    }
+
+    /// Later runs take their tests and their time limit from `baseline`.
+    pub fn expect(&mut self, baseline: &Run) {
+        self.baseline = Some(baseline.clone());
+    }
+
+    pub fn allow(&mut self, more_runs: Option<u32>) {
+        self.runs_left = more_runs;
+    }
+
+    pub fn width(&self) -> usize {
+        self.executor.width()
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        self.executor.elapsed()
+    }
+
+    pub fn account(&self) -> &Account {
+        &self.account
+    }
+
+    /// The subject's recipe, less what the suite cannot bear.
+    pub fn recipe(&self) -> Recipe {
+        self.injection.exclusions.applied_to(&self.subject.recipe)
+    }
+
+    pub fn has_top_level_sites(&self) -> bool {
+        let mut sites = self.subject.sources.sites();
+        !self.injection.exclusions.top_level_sites && sites.any(|site| site.kind == SiteKind::TopLevel)
+    }
+
+    pub fn emit(&self, event: Event) {
+        (self.observer)(event);
+    }
+
+    pub fn note(&mut self, text: String) {
+        if !self.account.notes.contains(&text) {
+            self.emit(Event::Note(text.clone()));
+            self.account.notes.push(text);
+        }
+    }
+
+    /// The first reason stands.
+    pub fn cut_short(&mut self, reason: String) {
+        self.account.cut_short.get_or_insert(reason);
+    }
+
+    /// Turns a spent budget or an interrupt into the end of a stage, so that what is known is reported.
+    pub fn until_stopped(&mut self, result: Result<()>) -> Result<()> {
+        match result {
+            Err(error) if error.is::<OutOfRuns>() || error.is::<Interrupted>() => self.cut_short(error.to_string()),
+            other => other?,
+        }
+        Ok(())
+    }
+
+    /// The parts of a report that every job has.
+    pub fn report(&self, command: Job, base_seed: Seed) -> Report {
+        Report {
+            version: Report::VERSION,
+            base_seed,
+            command,
+            schedule_version: schedule::VERSION,
+            settings: self.recipe(),
+            notes: self.account.notes.clone(),
+            cut_short: self.account.cut_short.clone(),
+            total_runs: self.account.runs,
+            duration_ms: self.elapsed().as_millis() as u64,
+            ..Report::default()
+        }
+    }
+
+    pub fn finish(self) -> (Injection, Account) {
+        (self.injection, self.account)
+    }
+}
