@@ -14,8 +14,16 @@ pub const LEADS: usize = 3;
 /// A pass can be luck, so a pinned run that failed once is made at most this often.
 pub const MOST_PINNED_RUNS: u32 = 10;
 
-/// Three failures of three against none of three is the least that [`Count::exceeds`] accepts.
-pub const LEAST_PINNED_RUNS: u32 = 3;
+/// Narrowing picks out runs that failed, so the first of these is no evidence. A test that fails at random gets the
+/// other four failures, and as many undisturbed passes as there are runs, about once in 500 tries at its worst rate.
+pub const LEAST_PINNED_RUNS: u32 = 5;
+
+/// How often a failure must come with our text, and stay away without it, to be our own damage. One test that fails
+/// at random passes four such rounds less than once in 1,000 campaigns. Several at once are no chance, and a hang
+/// costs its whole time limit each time.
+pub fn damage_rounds(broken_tests: usize, hung: bool) -> usize {
+    if broken_tests > 2 || hung { 1 } else { 4 }
+}
 
 /// The time after which a run counts as hung. A cold transform of the injected files can take several times a warm
 /// run, and each test file may spend its own budget of delays.
@@ -47,6 +55,12 @@ pub fn plain_reruns(seen: Count) -> usize {
     ((2.4 / seen.rate()).ceil() as usize).min(12)
 }
 
+/// Whether some delays raise a test's failure rate beyond chance. The run that narrowing picked is left out.
+pub fn names_culprits(pinned: Count, undisturbed: Count) -> bool {
+    let fresh = Count { failures: pinned.failures.saturating_sub(1), runs: pinned.runs.saturating_sub(1) };
+    pinned.runs >= LEAST_PINNED_RUNS && fresh.exceeds(undisturbed)
+}
+
 /// The run that would say most about whether some delays break a test.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NextRun {
@@ -57,7 +71,7 @@ pub enum NextRun {
 /// Nothing once the two sides differ beyond chance, or plainly will not: a replay that fails one time in four is
 /// of no use to anyone.
 pub fn next_run(pinned: Count, undisturbed: Count) -> Option<NextRun> {
-    let shown = pinned.runs >= LEAST_PINNED_RUNS && pinned.exceeds(undisturbed);
+    let shown = names_culprits(pinned, undisturbed);
     let hopeless = pinned.runs >= MOST_PINNED_RUNS || pinned.runs >= 4 && pinned.rate() <= undisturbed.rate().max(0.25);
     let behind = undisturbed.runs < pinned.runs.max(LEAST_PINNED_RUNS);
     (!shown && !hopeless).then_some(if behind { NextRun::Undisturbed } else { NextRun::Pinned })
@@ -96,10 +110,10 @@ mod tests {
     fn both_sides_are_repeated_until_they_differ_or_plainly_will_not() {
         for (pinned, undisturbed, expected) in [
             (count(1, 1), count(0, 1), Some(NextRun::Undisturbed)),
-            (count(1, 1), count(0, 3), Some(NextRun::Pinned)),
-            (count(3, 3), count(0, 3), None),
-            (count(3, 4), count(0, 3), Some(NextRun::Undisturbed)),
-            (count(1, 4), count(0, 4), None),
+            (count(3, 3), count(0, 5), Some(NextRun::Pinned)),
+            (count(5, 5), count(0, 5), None),
+            (count(4, 6), count(0, 5), Some(NextRun::Undisturbed)),
+            (count(1, 4), count(0, 5), None),
             (count(6, 10), count(3, 10), None),
         ] {
             assert_eq!(next_run(pinned, undisturbed), expected, "{pinned:?} against {undisturbed:?}");

@@ -1,6 +1,6 @@
 //! Judges a test that failed under delays.
 
-use super::Count;
+use super::{Count, effort};
 use crate::model::{Cause, Verdict};
 
 /// What the smallest failing set of delays stands for.
@@ -35,7 +35,7 @@ pub struct Evidence {
 impl Evidence {
     /// Whether the culprits raise the failure rate beyond chance.
     pub fn names_culprits(&self) -> bool {
-        self.pinned.is_some_and(|(count, _)| count.exceeds(self.undisturbed))
+        self.pinned.is_some_and(|(count, _)| effort::names_culprits(count, self.undisturbed))
     }
 
     pub fn judge(&self) -> (Verdict, Cause) {
@@ -80,13 +80,13 @@ mod tests {
     #[test]
     fn each_verdict_has_its_evidence() {
         let cases = [
-            (["...", "x.", "", "xxx"], Nature::Real, true, Verdict::Flaky),
-            (["...", "x.", "", "xxx"], Nature::Instant, true, Verdict::Latent),
-            (["...", "..", "x", "xxx"], Nature::Unawaited, true, Verdict::Latent),
-            (["...", "x.", "", "xxx"], Nature::Slowdown, true, Verdict::Artefact),
-            (["...", "..", "xx", ""], Nature::Real, true, Verdict::Artefact),
-            (["...", "..", "x.", ""], Nature::Real, true, Verdict::Inconclusive),
-            (["...", "x.", "", "x.."], Nature::Real, true, Verdict::Inconclusive),
+            ([".....", "x.", "", "xxxxx"], Nature::Real, true, Verdict::Flaky),
+            ([".....", "x.", "", "xxxxx"], Nature::Instant, true, Verdict::Latent),
+            ([".....", "..", "x", "xxxxx"], Nature::Unawaited, true, Verdict::Latent),
+            ([".....", "x.", "", "xxxxx"], Nature::Slowdown, true, Verdict::Artefact),
+            ([".....", "..", "xx", ""], Nature::Real, true, Verdict::Artefact),
+            ([".....", "..", "x.", ""], Nature::Real, true, Verdict::Inconclusive),
+            ([".....", "x.", "", "x.."], Nature::Real, true, Verdict::Inconclusive),
             ([".", "x.", "", ""], Nature::Real, false, Verdict::Unexplained),
             (["x...", "..", "", ""], Nature::Real, false, Verdict::Flaky),
             (["xxxx", "xx", "x", ""], Nature::Real, true, Verdict::DeterministicFail),

@@ -86,7 +86,8 @@ fn follow_leads(probes: &mut Probes, test: &TestId, natural: &[&Record], forced:
     let (subject, scopes) = (probes.trials.subject, probes.scopes(test));
     let shown = |probes: &Probes, pinned: &Option<Pinned>| {
         let pinned = pinned.as_ref()?;
-        Count::of(test, &pinned.runs).exceeds(probes.undisturbed_count(test)).then(|| pinned.nature(probes, test))
+        effort::names_culprits(Count::of(test, &pinned.runs), probes.undisturbed_count(test))
+            .then(|| pinned.nature(probes, test))
     };
     let holding = |leads: &[&'_ Record], wanted: &dyn Fn(&Hold) -> bool| -> Vec<usize> {
         (0..leads.len()).filter(|&at| holds::during(&leads[at].run, test).any(wanted)).collect()
@@ -171,6 +172,8 @@ fn share(
     for test in others {
         let explanation = Explanation { pinned: Some(shared.clone()), only_slowdowns: false };
         let passes = probes.passes_in(&test, &shared.selection)?;
+        let missing = effort::LEAST_PINNED_RUNS.saturating_sub(probes.undisturbed_count(&test).runs);
+        (0..missing).filter(|_| passes).try_for_each(|_| probes.add_quiet_run(&shared.selection))?;
         let verdict = evidence(probes, seeded, &test, Some(&explanation)).judge();
         if passes && matches!(verdict, (Verdict::Flaky | Verdict::Latent, Cause::Timing)) {
             explanations.insert(test, explanation);
