@@ -19,6 +19,8 @@ mod stages;
 mod subject;
 pub mod tally;
 pub mod test;
+#[cfg(test)]
+mod tests;
 mod trials;
 
 pub use session::{Keep, Setup};

@@ -1,6 +1,8 @@
 //! The seam between a job's stages and the world: run this condition, and give me the [`Run`].
 
 mod real;
+#[cfg(test)]
+pub mod scripted;
 mod workdir;
 
 use std::{collections::BTreeSet, time::Duration};
