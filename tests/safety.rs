@@ -82,11 +82,14 @@ fn after_a_kill_the_next_command_repairs() {
 }
 
 #[test]
-fn an_edit_during_a_run_survives_later_runs() {
+fn an_edit_during_a_run_is_kept_and_ends_the_campaign() {
     let project = project();
     let command =
         "node test/pass.cjs; if grep -q Flake src/a.js; then grep -q mine src/a.js || echo '// mine' >> src/a.js; fi";
-    project.run(&["test", "--seed", "1", "--runs", "3", "--cmd", command]).exits(0).says("the change is kept");
+    project
+        .run(&["test", "--seed", "1", "--runs", "3", "--cmd", command])
+        .exits(3)
+        .says("src/a.js changed during the run");
     assert_eq!(project.read("src/a.js"), format!("{SOURCE}// mine\n"));
 }
 

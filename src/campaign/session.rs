@@ -13,7 +13,7 @@ use super::{
     restore,
     sources::Sources,
     subject::Subject,
-    trials::Trials,
+    trials::{SourcesChanged, Trials},
 };
 use crate::{
     instrument::Layout,
@@ -107,7 +107,7 @@ impl<'a> Session<'a> {
         let mut executor =
             RealExecutor::new(&self.subject, &self.project, &mut self.workdirs, self.observer, self.started);
         let mut trials = Trials::new(&self.subject, &mut executor, self.observer);
-        let result = stages(&mut trials);
+        let result = stages(&mut trials).map_err(SourcesChanged::as_usage);
         let (injection, account) = trials.finish();
         (self.observer)(Event::Finished);
 

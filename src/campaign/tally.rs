@@ -50,8 +50,8 @@ pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Report> {
     let findings = failed.into_iter().map(|test| finding(trials, &baseline, options, &records, test)).collect();
     let mut report = tabulate::run(trials.report(Job::Tally, options.seed), &records, findings);
     report.runs.iter_mut().for_each(|row| row.varied = options.shuffle.then(|| "shuffled".into()));
-    report.no_evidence =
-        records.iter().all(|record| record.run.void).then(|| "no test runner started in any run".into());
+    let void = records.iter().all(|record| record.run.void).then(|| "no test runner started in any run".into());
+    report.no_evidence = report.no_evidence.or(void);
     Ok(report)
 }
 

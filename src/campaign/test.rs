@@ -90,6 +90,7 @@ pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Report> {
         trials.note(reason);
     }
     let report = tabulate::run(trials.report(Job::Test, plan.seed), &records, findings);
+    let no_evidence = report.no_evidence.clone().or(no_evidence);
     Ok(Report { reach: reach::by_package(subject, &records), no_evidence, shard: plan.shard, ..report })
 }
 

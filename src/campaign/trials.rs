@@ -9,13 +9,29 @@ use super::{
     subject::Subject,
 };
 use crate::{
-    model::{Condition, Event, Fact, Interrupted, Job, Observer, Recipe, Report, Run, Seed, SiteKind, Timing},
+    model::{
+        Condition, Event, Fact, Interrupted, Job, Observer, Recipe, Report, Run, Seed, SiteKind, Timing, listed, usage,
+    },
     schedule,
 };
 
 #[derive(Debug, thiserror::Error)]
 #[error("--max-runs was reached")]
 struct OutOfRuns;
+
+/// The run that was under way counts for nothing, and no other can start.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{} changed during the run, and runs on different sources cannot be compared", listed(.0))]
+pub struct SourcesChanged(Vec<String>);
+
+impl SourcesChanged {
+    const HELP: &'static str = "run again; with --workspace, you can go on editing";
+
+    /// For a job that has no result without its last run.
+    pub fn as_usage(error: anyhow::Error) -> anyhow::Error {
+        if error.is::<SourcesChanged>() { usage(error, Self::HELP) } else { error }
+    }
+}
 
 pub struct Trials<'a> {
     pub subject: &'a Subject,
@@ -25,6 +41,7 @@ pub struct Trials<'a> {
     observer: Observer<'a>,
     baseline: Option<Run>,
     runs_left: Option<u32>,
+    changed: Option<SourcesChanged>,
     account: Account,
 }
 
@@ -44,24 +61,47 @@ impl<'a> Trials<'a> {
         let injection = Injection { schedule_in_text: subject.sources.uses_browser, ..Injection::default() };
         let notes = subject.sources.skipped.iter().map(|one| format!("skipped {}: {}", one.file, one.reason)).collect();
         let account = Account { notes, ..Account::default() };
-        Trials { subject, injection, executor, observer, baseline: None, runs_left: None, account }
+        Trials { subject, injection, executor, observer, baseline: None, runs_left: None, changed: None, account }
     }
 
+    /// A change during a job's first run spoils only that run, since there is nothing to compare it with yet.
     pub fn run(&mut self, condition: &Condition) -> Result<Run> {
+        let mut run = self.run_once(condition)?;
+        if let Some(SourcesChanged(files)) = self.changed.take_if(|_| self.baseline.is_none()) {
+            self.note(format!("{} changed during the first run, so that run was made again", listed(&files)));
+            run = self.run_once(condition)?;
+        }
+        self.check_unchanged()?;
+        Ok(self.record(condition, run))
+    }
+
+    fn run_once(&mut self, condition: &Condition) -> Result<Run> {
         self.spend(1)?;
         let trial = Trial { condition, injection: &self.injection, baseline: self.baseline.as_ref() };
         let run = self.executor.run(&trial)?;
-        Ok(self.record(condition, run))
+        self.look_for_changes();
+        Ok(run)
+    }
+
+    fn look_for_changes(&mut self) {
+        self.changed = Some(self.executor.changed_files()).filter(|files| !files.is_empty()).map(SourcesChanged);
+    }
+
+    fn check_unchanged(&self) -> Result<(), SourcesChanged> {
+        self.changed.clone().map_or(Ok(()), Err)
     }
 
     pub fn run_side_by_side(&mut self, conditions: &[Condition]) -> Result<Vec<Run>> {
         self.spend(conditions.len() as u32)?;
         let trial = |condition| Trial { condition, injection: &self.injection, baseline: self.baseline.as_ref() };
         let runs = self.executor.run_side_by_side(&conditions.iter().map(trial).collect::<Vec<_>>())?;
+        self.look_for_changes();
+        self.check_unchanged()?;
         Ok(conditions.iter().zip(runs).map(|(condition, run)| self.record(condition, run)).collect())
     }
 
     fn spend(&mut self, runs: u32) -> Result<()> {
+        self.check_unchanged()?;
         self.runs_left = self.runs_left.map(|left| left.checked_sub(runs).ok_or(OutOfRuns)).transpose()?;
         self.account.runs += runs;
         Ok(())
@@ -125,10 +165,12 @@ impl<'a> Trials<'a> {
         self.account.cut_short.get_or_insert(reason);
     }
 
-    /// Turns a spent budget or an interrupt into the end of a stage, so that what is known is reported.
+    /// Turns a spent budget, an interrupt or an edit into the end of a stage, so that what is known is reported.
     pub fn until_stopped(&mut self, result: Result<()>) -> Result<()> {
         match result {
-            Err(error) if error.is::<OutOfRuns>() || error.is::<Interrupted>() => self.cut_short(error.to_string()),
+            Err(error) if error.is::<OutOfRuns>() || error.is::<Interrupted>() || error.is::<SourcesChanged>() => {
+                self.cut_short(error.to_string())
+            }
             other => other?,
         }
         Ok(())
@@ -144,6 +186,7 @@ impl<'a> Trials<'a> {
             settings: self.recipe(),
             notes: self.account.notes.clone(),
             cut_short: self.account.cut_short.clone(),
+            no_evidence: self.changed.as_ref().map(|changed| format!("{changed}; {}", SourcesChanged::HELP)),
             total_runs: self.account.runs,
             duration_ms: self.elapsed().as_millis() as u64,
             ..Report::default()

@@ -17,7 +17,7 @@ pub use condition::{Condition, Dimension, Selection, Timing};
 pub use error::{Exit, Interrupted, Usage, usage};
 pub use event::{Event, Observer, RunLine, Skipped};
 pub use finding::{Cause, Culprit, Excerpt, FailOn, Finding, Trigger, Verdict};
-pub use naming::{count, is_test_path};
+pub use naming::{count, is_test_path, listed};
 pub use pin::{Phase, Pin, Place};
 pub use proof::{Proof, Rerun};
 pub use recipe::{DelayRange, Mode, Recipe, RunnerChoice, TopLevel};

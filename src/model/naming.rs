@@ -30,6 +30,15 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// "a, b, c", or the first few "and 7 more".
+pub fn listed(names: &[String]) -> String {
+    const SHOWN: usize = 10;
+    match names.len() {
+        ..=SHOWN => names.join(", "),
+        all => format!("{} and {} more", names[..SHOWN].join(", "), all - SHOWN),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

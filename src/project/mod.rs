@@ -14,6 +14,7 @@ pub mod sweep;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
+pub mod watch;
 mod workspace;
 
 use std::{

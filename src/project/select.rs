@@ -57,7 +57,7 @@ pub fn files(root: &Path, recipe: &Recipe) -> Result<Selected> {
 }
 
 /// Every file below `directory` that git does not ignore, outside generated folders and other repositories.
-fn not_ignored(root: &Path, directory: &str) -> BTreeSet<String> {
+pub(super) fn not_ignored(root: &Path, directory: &str) -> BTreeSet<String> {
     let in_git = root.ancestors().any(|folder| folder.join(".git").exists());
     let mut walk = ignore::WalkBuilder::new(root.join(directory));
     walk.hidden(false).ignore(false).require_git(in_git).parents(in_git).filter_entry(|entry| {

@@ -23,6 +23,9 @@ pub trait Executor {
     /// Runs at most [`Executor::width`] trials at once, and gives their runs in the same order.
     fn run_side_by_side(&mut self, trials: &[Trial]) -> Result<Vec<Run>>;
 
+    /// The files that someone else has changed since this was last asked.
+    fn changed_files(&mut self) -> Vec<String>;
+
     /// The time since the job began.
     fn elapsed(&self) -> Duration;
 }

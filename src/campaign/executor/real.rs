@@ -14,7 +14,7 @@ use crate::{
     campaign::subject::Subject,
     model::{Observer, Outcome, Run, TestId, Timing, usage},
     process::Finished,
-    project::{self, Project},
+    project::{self, Project, watch::Watch},
 };
 
 /// What npm, pnpm and Yarn print when there is no script to run.
@@ -34,6 +34,9 @@ pub struct RealExecutor<'a> {
     observer: Observer<'a>,
     started: Instant,
     logs_made: u32,
+    /// On the first workdir. The others are copies that nobody edits.
+    watch: Watch,
+    has_baseline: bool,
 }
 
 impl<'a> RealExecutor<'a> {
@@ -44,7 +47,8 @@ impl<'a> RealExecutor<'a> {
         observer: Observer<'a>,
         started: Instant,
     ) -> Self {
-        RealExecutor { subject, project, workdirs, observer, started, logs_made: 0 }
+        let watch = Watch::start(&workdirs[0].root);
+        RealExecutor { subject, project, workdirs, observer, started, logs_made: 0, watch, has_baseline: false }
     }
 
     pub fn log_folder(project: &Project) -> PathBuf {
@@ -75,6 +79,7 @@ impl<'a> RealExecutor<'a> {
 impl Executor for RealExecutor<'_> {
     fn run(&mut self, trial: &Trial) -> Result<Run> {
         let log = self.next_log();
+        self.has_baseline = trial.baseline.is_some();
         let ended = self.workdirs[0].run(self.subject, trial, &log, self.observer)?;
         self.finish(trial, ended, &log)
     }
@@ -94,6 +99,11 @@ impl Executor for RealExecutor<'_> {
             threads.into_iter().map(|one| one.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
         });
         ended.into_iter().zip(jobs).map(|(ended, (trial, log))| self.finish(trial, ended?, &log)).collect()
+    }
+
+    fn changed_files(&mut self) -> Vec<String> {
+        let edits = &self.workdirs[0].edits;
+        if self.has_baseline { self.watch.changes(edits) } else { self.watch.first_changes(edits) }
     }
 
     fn elapsed(&self) -> Duration {

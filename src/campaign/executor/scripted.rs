@@ -150,6 +150,10 @@ impl Executor for ScriptedExecutor {
         Ok(trials.iter().map(|trial| self.play(trial, true)).collect())
     }
 
+    fn changed_files(&mut self) -> Vec<String> {
+        (self.edit_in_run == Some(self.runs)).then(|| SOURCE.into()).into_iter().collect()
+    }
+
     fn elapsed(&self) -> Duration {
         RUN_TIME * self.runs
     }

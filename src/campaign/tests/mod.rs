@@ -1,6 +1,7 @@
 //! Whole campaigns on the scripted executor.
 
 mod accuracy;
+mod honesty;
 mod verdicts;
 
 use super::{

@@ -1,0 +1,33 @@
+//! No failure is dropped, and no result stands on runs that cannot bear it.
+
+use super::{campaign, defaults, finding};
+use crate::{
+    campaign::executor::scripted::{Behaviour, SOURCE, ScriptedExecutor},
+    model::{Exit, Verdict},
+};
+
+fn one_test(behaviour: Behaviour) -> ScriptedExecutor {
+    ScriptedExecutor::new(&[("a.test.js::it", behaviour), ("a.test.js::sound", Behaviour::Passes)], 1)
+}
+
+fn edited_in_run(number: u32) -> ScriptedExecutor {
+    let mut executor = one_test(Behaviour::BrokenByEdit);
+    executor.edit_in_run = Some(number);
+    executor
+}
+
+#[test]
+fn an_edit_ends_the_campaign_with_no_verdict_and_names_the_file() {
+    for number in 2..=11 {
+        let report = campaign(edited_in_run(number), &defaults(1));
+        assert_eq!((finding(&report, "it"), report.exit(), report.total_runs), (None, Exit::Usage, number));
+        assert!(report.no_evidence.unwrap().contains(SOURCE));
+    }
+}
+
+#[test]
+fn an_edit_during_the_baseline_costs_only_that_run() {
+    let report = campaign(edited_in_run(1), &defaults(1));
+    assert_eq!(finding(&report, "it").unwrap().verdict, Verdict::DeterministicFail);
+    assert!(report.notes[0].contains(SOURCE));
+}
