@@ -55,6 +55,7 @@ pub fn for_cause(finding: &Finding) -> String {
         (Cause::Timezone, ..) => format!("It fails in {}; use UTC, or name the time zone.", condition.timezone.as_deref().unwrap_or("this machine's time zone")),
         (Cause::Locale, ..) => format!("It fails under {}; name the locale in the call.", condition.locale.as_deref().unwrap_or("this machine's locale")),
         (Cause::Random, ..) => "It fails for some values of Math.random; handle those values, or pass in a seeded source.".into(),
+        (Cause::Parallel, ..) if finding.verdict == Verdict::Inconclusive => "It failed beside other runs of the suite (--jobs) and passed alone; the runs may share a port or a file, or load may have broken it.".into(),
         (Cause::Parallel, ..) if condition.workers == Some(1) => "It fails when test files share one process or run in turn; reset what they share.".into(),
         (Cause::Parallel, ..) => "Test files that run side by side share something; give each its own files, ports and data.".into(),
         _ => match finding.verdict {

@@ -66,7 +66,7 @@ fn rerun(trials: &mut Trials, baseline: &Baseline, options: &Options, records: &
         let run = if condition == baseline.condition { baseline.first().clone() } else { trials.run(&condition)? };
         ordering::note_if_unfollowed(trials, &condition, &run);
         trials.emit(Event::RunFinished(RunLine::of(&run, index + 1, Some(options.runs), Some(seed))));
-        records.push(Record { index, seed, timing: Timing::Untouched, run });
+        records.push(Record::new(index, seed, Timing::Untouched, run));
     }
     Ok(())
 }

@@ -119,7 +119,10 @@ fn folded(findings: &[&Finding], noun: &str, meaning: &str) -> String {
         return String::new();
     }
     let mut out = format!("\n{}: {meaning}\n", count(findings.len(), noun));
-    out.extend(findings.iter().take(FOLDED).map(|finding| format!("  {}\n", printable(&finding.test.to_string()))));
+    out.extend(findings.iter().take(FOLDED).map(|finding| {
+        let when = if finding.cause == Cause::Parallel { " (only beside other runs of the suite)" } else { "" };
+        format!("  {}{when}\n", printable(&finding.test.to_string()))
+    }));
     if findings.len() > FOLDED {
         let _ = writeln!(out, "  and {} more (--format json lists them)", findings.len() - FOLDED);
     }

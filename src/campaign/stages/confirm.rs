@@ -117,6 +117,6 @@ fn run_seeded(
             run.results.remove(&test);
         }
     }
-    seeded.confirming.push(Record { index: 0, seed, timing, run });
+    seeded.confirming.push(Record::new(0, seed, timing, run));
     Ok(())
 }

@@ -16,7 +16,29 @@ use crate::{
 
 pub fn findings(probes: &Probes, seeded: &SeededRuns, explanations: &Explanations) -> Vec<Finding> {
     let tests = seeded.failing_tests(probes.baseline.runs());
-    tests.iter().map(|test| finding(probes, seeded, test, explanations.get(test))).collect()
+    let crowded = seeded.scan.iter().filter_map(|record| record.beside_others.as_ref()).flat_map(|run| run.failures());
+    let crowded: BTreeSet<_> = crowded.filter(|test| !tests.contains(test)).collect();
+    let judged = tests.iter().map(|test| finding(probes, seeded, test, explanations.get(test)));
+    judged.chain(crowded.into_iter().map(|test| only_beside_others(probes, seeded, test))).collect()
+}
+
+/// Two runs of one suite may rightly fight over a port, so this does not gate. It may also be a race that only load
+/// brings out, so it is not dropped.
+fn only_beside_others(probes: &Probes, seeded: &SeededRuns, test: &TestId) -> Finding {
+    let tries = seeded.scan.iter().filter_map(|record| Some((record, record.beside_others.as_deref()?)));
+    let failing: Vec<_> = tries.filter(|(_, run)| run.failed(test)).collect();
+    let (record, run) = failing[0];
+    let (failures, runs) = (failing.len() as u32, (failing.len() + seeded.scan.len()) as u32);
+    let seeds = failing.iter().map(|(record, _)| record.seed).collect();
+
+    let mut finding = Finding::new(test.clone(), Verdict::Inconclusive, Cause::Parallel);
+    finding.quote(Some(run));
+    (finding.seed, finding.confidence) = (Some(record.seed), Count { failures, runs }.rate());
+    let condition = probes.baseline.with_timing(record.timing.clone());
+    finding.trigger = Trigger { condition, shuffle: None, seeds, failures, runs };
+    finding.hint = hint::for_cause(&finding);
+    command::attach(probes.trials, &mut finding);
+    finding
 }
 
 fn finding(probes: &Probes, seeded: &SeededRuns, test: &TestId, explanation: Option<&Explanation>) -> Finding {

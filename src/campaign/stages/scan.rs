@@ -34,6 +34,14 @@ pub struct Record {
     pub seed: Seed,
     pub timing: Timing,
     pub run: Run,
+    /// The first try of this seed, if it was made beside other runs and a test failed in it.
+    pub beside_others: Option<Box<Run>>,
+}
+
+impl Record {
+    pub fn new(index: u32, seed: Seed, timing: Timing, run: Run) -> Record {
+        Record { index, seed, timing, run, beside_others: None }
+    }
 }
 
 impl Plan {
@@ -87,12 +95,12 @@ impl Scan<'_, '_> {
             last_batch = self.trials.elapsed() - began;
             for index in batch {
                 // Suites share ports and files, so a failure beside other runs is tried again alone.
-                let run = match together.next() {
-                    Some(run) if self.new_failures(&run) == 0 => run,
-                    _ => self.alone(index)?,
+                let (run, beside_others) = match together.next() {
+                    Some(run) if self.new_failures(&run) == 0 => (run, None),
+                    failed => (self.alone(index)?, failed.map(Box::new)),
                 };
                 last_batch = last_batch.max(run.duration);
-                let bails = self.record(index, run, runs) > 0 && plan.bail;
+                let bails = self.record(index, run, beside_others, runs) > 0 && plan.bail;
                 if bails && indices.peek().is_some() {
                     let made = count(self.records.len(), "run");
                     self.trials.note(format!("--bail ended the scan at its first failure, after {made}"));
@@ -106,11 +114,11 @@ impl Scan<'_, '_> {
     }
 
     /// Returns how many tests the run broke.
-    fn record(&mut self, index: u32, run: Run, of: Option<u32>) -> usize {
+    fn record(&mut self, index: u32, run: Run, beside_others: Option<Box<Run>>, of: Option<u32>) -> usize {
         let (seed, failed) = (self.plan.seed.nth(index), self.new_failures(&run));
         let line = RunLine { failed, ..RunLine::of(&run, self.records.len() as u32 + 1, of, Some(seed)) };
         self.trials.emit(Event::RunFinished(line));
-        self.records.push(Record { index, seed, timing: self.plan.timing(index), run });
+        self.records.push(Record { beside_others, ..Record::new(index, seed, self.plan.timing(index), run) });
         failed
     }
 

@@ -164,7 +164,7 @@ impl Variations {
     pub fn records(self, timing: Vec<Record>) -> (Vec<Record>, Vec<String>) {
         let scanned = self.runs.into_iter().zip(self.changes).map(|((_, run), change)| {
             let seed = change.shuffle.or(change.condition.random).unwrap_or_default();
-            (Record { index: 0, seed, timing: Timing::Untouched, run }, change.label)
+            (Record::new(0, seed, Timing::Untouched, run), change.label)
         });
         let all = scanned.chain(timing.into_iter().map(|record| (record, "timing".into())));
         (0..).zip(all).map(|(index, (record, label))| (Record { index, ..record }, label)).unzip()

@@ -3,7 +3,7 @@
 use super::{campaign, defaults, finding};
 use crate::{
     campaign::executor::scripted::{Behaviour, SOURCE, ScriptedExecutor},
-    model::{Exit, Verdict},
+    model::{Cause, Exit, Verdict},
 };
 
 fn one_test(behaviour: Behaviour) -> ScriptedExecutor {
@@ -30,4 +30,14 @@ fn an_edit_during_the_baseline_costs_only_that_run() {
     let report = campaign(edited_in_run(1), &defaults(1));
     assert_eq!(finding(&report, "it").unwrap().verdict, Verdict::DeterministicFail);
     assert!(report.notes[0].contains(SOURCE));
+}
+
+#[test]
+fn a_failure_beside_other_runs_is_reported_and_does_not_gate() {
+    let mut executor = one_test(Behaviour::FailsBesideOtherRuns);
+    executor.width = 3;
+    let report = campaign(executor, &defaults(1));
+    let it = finding(&report, "it").unwrap();
+    assert_eq!((it.verdict, it.cause, it.trigger.failures), (Verdict::Inconclusive, Cause::Parallel, 9));
+    assert_eq!((report.findings.len(), report.exit()), (1, Exit::Clean));
 }
