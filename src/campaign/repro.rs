@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     analysis::order,
-    model::{Condition, Rerun, Seed, Selection, TestId, usage},
+    model::{Condition, Fact, Rerun, Run, Seed, Selection, TestId, usage},
 };
 
 /// What runs beside the test.
@@ -53,8 +53,16 @@ pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Rerun> {
         ordering::require(&baseline)?;
     }
     let condition = options.condition.with_selection(selection);
-    rerun::until_failure(trials, baseline.first(), &test, options.runs, &mut |trials, _| {
-        let run = trials.run(&condition)?;
+    if condition != baseline.condition && baseline.first().failed(&test) {
+        trials.note(format!("{test} failed in the plain run that came first; its log is {}", baseline.first().log));
+    }
+    rerun::until_failure(trials, baseline.first(), &test, options.runs, &mut |trials, index| {
+        let run = if index == 0 && condition == baseline.condition {
+            baseline.first().clone()
+        } else {
+            trials.run(&condition)?
+        };
+        check_obeyed(&condition, &run)?;
         if ordering::note_if_unfollowed(trials, &condition, &run) && !earlier.is_empty() && !run.failed(&test) {
             return Err(usage(
                 "the runner did not run these tests in that order",
@@ -63,4 +71,17 @@ pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Rerun> {
         }
         Ok((run, None))
     })
+}
+
+/// A pass under a setting that never took effect would clear the test of a fault that it was not tried for.
+fn check_obeyed(condition: &Condition, run: &Run) -> Result<()> {
+    let lacks = |fact| !run.facts.contains(&fact) && run.failures().next().is_none();
+    let cause = if condition.workers.is_some() && lacks(Fact::Workers) {
+        "--workers has no effect: this runner has no worker count that we can set"
+    } else if condition.random.is_some() && lacks(Fact::Random) && run.parsed {
+        "--random-seed has no effect: the command starts no Node process that we can hook"
+    } else {
+        return Ok(());
+    };
+    Err(usage(cause, "leave the flag out, or give the runner itself with --cmd"))
 }

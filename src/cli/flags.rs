@@ -40,10 +40,10 @@ pub struct DelayFlags {
 #[derive(clap::Args, Default)]
 pub struct PlaceFlags {
     /// Work on the project's own files, and put them back (the default)
-    #[arg(long)]
-    in_place: bool,
+    #[arg(long, overrides_with = "workspace")]
+    pub in_place: bool,
     /// Work on a copy of the project in the temp folder
-    #[arg(long)]
+    #[arg(long, overrides_with = "in_place")]
     pub workspace: bool,
 }
 

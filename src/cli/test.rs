@@ -51,10 +51,10 @@ pub struct Args {
     /// Try only this share of the seeds; `report` merges the shards
     #[arg(long, value_name = "I/N", value_parser = shard)]
     shard: Option<Shard>,
-    /// With --workspace, keep the copy if a run failed
+    /// Work on a copy, and keep it if a run failed
     #[arg(long)]
     keep_on_fail: bool,
-    /// With --workspace, always keep the copy
+    /// Work on a copy, and always keep it
     #[arg(long)]
     keep_all: bool,
     #[command(flatten)]
@@ -91,7 +91,13 @@ fn shard(text: &str) -> Result<Shard, String> {
 pub fn run(args: &Args) -> Result<Exit> {
     let (directory, config) = (super::working_directory()?, super::load_config()?);
     let mut recipe = flags::recipe(&directory, &config, &args.globs, &args.delays, &args.suite)?;
-    recipe.workspace |= args.jobs > 1;
+    let copying = [("--jobs", args.jobs > 1), ("--keep-on-fail", args.keep_on_fail), ("--keep-all", args.keep_all)];
+    if let Some((flag, _)) = copying.iter().find(|(_, given)| *given) {
+        if args.suite.place.in_place {
+            return Err(usage(format!("{flag} works on a copy, and --in-place forbids one"), "leave one of them out"));
+        }
+        recipe.workspace = true;
+    }
     let seed = args.seed.choice(&config);
     if args.shard.is_some_and(|shard| shard.count > 1) && seed == SeedChoice::Auto {
         return Err(usage("--shard needs a --seed that all shards share", "pass the CI run's number as --seed"));

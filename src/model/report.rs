@@ -130,16 +130,42 @@ impl Report {
 
     pub fn exit(&self) -> Exit {
         let broken = |finding: &Finding| finding.verdict == Verdict::DeterministicFail && finding.known.is_none();
-        let tallied_a_failure =
-            self.command == Job::Tally && self.findings.iter().any(|finding| finding.known.is_none());
-        if self.gating().next().is_some() || tallied_a_failure {
+        let is_broken = self.findings.iter().any(broken);
+        // To a tally, a test that fails each time is a failure like any other, unless the gate is for flakes alone.
+        let tallied = self.command == Job::Tally && is_broken;
+        if self.gating().next().is_some() || tallied && self.fail_on == FailOn::Latent {
             Exit::Found
-        } else if self.command == Job::Test && self.findings.iter().any(broken) {
+        } else if self.command == Job::Test && is_broken || tallied && self.fail_on == FailOn::Flaky {
             Exit::BrokenSuite
         } else if self.no_evidence.is_some() {
             Exit::Usage
         } else {
             Exit::Clean
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Cause;
+
+    #[test]
+    fn every_job_obeys_its_gate() {
+        use {Exit::*, Verdict::*};
+        let gates = [FailOn::Never, FailOn::Flaky, FailOn::Latent, FailOn::Any];
+        for (command, verdict, expected) in [
+            (Job::Test, Flaky, [Clean, Found, Found, Found]),
+            (Job::Test, Latent, [Clean, Clean, Found, Found]),
+            (Job::Test, Artefact, [Clean, Clean, Clean, Found]),
+            (Job::Test, DeterministicFail, [BrokenSuite, BrokenSuite, BrokenSuite, Found]),
+            (Job::Hunt, EnvironmentDependent, [Clean, Clean, Clean, Found]),
+            (Job::Tally, Flaky, [Clean, Found, Found, Found]),
+            (Job::Tally, DeterministicFail, [Clean, BrokenSuite, Found, Found]),
+        ] {
+            let findings = vec![Finding::new(TestId::default(), verdict, Cause::Unknown)];
+            let exit = |fail_on| Report { command, fail_on, findings: findings.clone(), ..Report::default() }.exit();
+            assert_eq!(gates.map(exit), expected, "{command:?} {verdict:?}");
         }
     }
 }

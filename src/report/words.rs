@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::{Cause, Finding, Job, Report, Seed, Verdict, count};
+use crate::model::{Cause, Finding, Report, Seed, Verdict, count};
 
 /// A label and its text.
 pub type Fact = (&'static str, String);
@@ -32,8 +32,7 @@ pub fn reach(report: &Report) -> impl Iterator<Item = Fact> {
 
 /// Whether the finding counts against the suite: it passes the gate, or the test is plainly broken.
 pub fn counts(finding: &Finding, report: &Report) -> bool {
-    let failed_undisturbed = finding.verdict == Verdict::DeterministicFail || report.command == Job::Tally;
-    finding.gates(report.fail_on) || failed_undisturbed && finding.known.is_none()
+    finding.gates(report.fail_on) || finding.verdict == Verdict::DeterministicFail && finding.known.is_none()
 }
 
 /// "flaky", "latent (known)"

@@ -80,7 +80,7 @@ pub fn all(trials: &mut Trials, baseline: &Baseline, options: &Wanted) -> Vec<Ch
         let workers = |count: u32| {
             change(Cause::Parallel, format!("workers: {count}"), Condition { workers: Some(count), ..base.clone() })
         };
-        lists.push([options.workers.max(2), 1].map(workers).into());
+        lists.push((options.workers > 1).then_some(options.workers).into_iter().chain([1]).map(workers).collect());
     }
     // The seed that holds randomness still may itself be one that fails.
     if asked(Dimension::Seed) || !baseline.never_passed().is_empty() {
