@@ -67,11 +67,27 @@ pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Report> {
     let timed = options.dimensions.contains(&Dimension::Timing);
     let delayed = if timed { delay(trials, &mut baseline, options, &judged, &mut findings)? } else { Vec::new() };
 
+    let silence = reach::why_silent(trials.subject, &baseline, &delayed, false).filter(|_| !delayed.is_empty());
+    let tested = variations.any_felt() || !delayed.is_empty() && silence.is_none();
+    if let Some(reason) = silence {
+        trials.note(format!("timing is not tested: {reason}"));
+    }
     let reach = reach::by_package(trials.subject, &delayed);
     let (records, labels) = variations.records(delayed);
     let mut report = tabulate::run(trials.report(Job::Hunt, seed), &records, findings);
     report.runs.iter_mut().zip(labels).for_each(|(row, label)| row.varied = Some(label));
-    Ok(Report { reach, ..report })
+    let untested = match &report.cut_short {
+        _ if !baseline.any_passed()
+            && report.analysis.stable_tests.is_empty()
+            && report.analysis.flaky_tests.is_empty() =>
+        {
+            Some("no test passed in any run, so none could flip; mend the suite first".into())
+        }
+        _ if tested => None,
+        Some(reason) => Some(format!("nothing was varied: {reason}")),
+        None => Some("nothing was varied: none of these dimensions reaches this suite; try others".into()),
+    };
+    Ok(Report { reach, no_evidence: report.no_evidence.clone().or(untested), ..report })
 }
 
 /// The stages of `test`, for the tests that have no cause yet.
@@ -93,10 +109,6 @@ fn delay(
     confirm::run(&mut probes, &mut seeded)?;
     let explanations = explain::run(&mut probes, &seeded)?;
     judge::findings(&probes, &seeded, &explanations).into_iter().for_each(|found| add_or_replace(findings, found));
-
-    if let Some(reason) = reach::why_silent(trials.subject, baseline, &records, false).filter(|_| !records.is_empty()) {
-        trials.note(format!("timing is not tested: {reason}"));
-    }
     Ok(records)
 }
 

@@ -46,8 +46,11 @@ pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Report> {
     let result = rerun(trials, &baseline, options, &mut records);
     trials.until_stopped(result)?;
 
-    let failed: BTreeSet<_> = records.iter().flat_map(|record| record.run.failures()).collect();
-    let findings = failed.into_iter().map(|test| finding(trials, &baseline, options, &records, test)).collect();
+    // The run in the usual order is none of the shuffled ones, but a failure in it counts.
+    let usual = Record::new(0, options.seed, Timing::Untouched, baseline.first().clone());
+    let counted: Vec<_> = records.iter().chain(options.shuffle.then_some(&usual)).collect();
+    let failed: BTreeSet<_> = counted.iter().flat_map(|record| record.run.failures()).collect();
+    let findings = failed.into_iter().map(|test| finding(trials, &baseline, options, &counted, test)).collect();
     let mut report = tabulate::run(trials.report(Job::Tally, options.seed), &records, findings);
     report.runs.iter_mut().for_each(|row| row.varied = options.shuffle.then(|| "shuffled".into()));
     let void = records.iter().all(|record| record.run.void).then(|| "no test runner started in any run".into());
@@ -71,9 +74,10 @@ fn rerun(trials: &mut Trials, baseline: &Baseline, options: &Options, records: &
     Ok(())
 }
 
-fn finding(trials: &Trials, baseline: &Baseline, options: &Options, records: &[Record], test: &TestId) -> Finding {
+fn finding(trials: &Trials, baseline: &Baseline, options: &Options, records: &[&Record], test: &TestId) -> Finding {
     let count = Count::of(test, records.iter().map(|record| &record.run));
     let failing: Vec<_> = records.iter().filter(|record| record.run.failed(test)).collect();
+    let only_in_usual_order = count.failures == 1 && baseline.first().failed(test);
     let (first, broken) = (failing[0], count.always() && baseline.first().failed(test));
     let mut finding =
         Finding::new(test.clone(), if broken { Verdict::DeterministicFail } else { Verdict::Flaky }, Cause::Unknown);
@@ -82,7 +86,7 @@ fn finding(trials: &Trials, baseline: &Baseline, options: &Options, records: &[R
     finding.quote(Some(&first.run));
     finding.trigger = Trigger {
         condition: Condition { random: Some(first.seed), ..baseline.condition.clone() },
-        shuffle: options.shuffle.then_some(first.seed),
+        shuffle: (options.shuffle && !only_in_usual_order).then_some(first.seed),
         seeds: failing.iter().map(|record| record.seed).collect(),
         failures: count.failures,
         runs: count.runs,

@@ -86,7 +86,10 @@ pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Report> {
     }
 
     let mut no_evidence = reach::why_silent(subject, &baseline, &records, !plan.pins.is_empty());
-    if let Some(reason) = no_evidence.take_if(|_| options.changed.is_some() || options.replay.is_some()) {
+    // A change with no waits in it, or a fix that removed one, rightly leaves nothing to delay.
+    let tests_ran = records.is_empty() || records.iter().any(|record| !record.run.void);
+    if let Some(reason) = no_evidence.take_if(|_| tests_ran && (options.changed.is_some() || options.replay.is_some()))
+    {
         trials.note(reason);
     }
     let report = tabulate::run(trials.report(Job::Test, plan.seed), &records, findings);

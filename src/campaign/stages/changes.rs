@@ -103,9 +103,9 @@ pub fn all(trials: &mut Trials, baseline: &Baseline, options: &Wanted) -> Vec<Ch
     turns.into_iter().map(|(_, change)| change).collect()
 }
 
-/// A change that the suite never felt must not pass for a clean result.
-pub fn note_if_ignored(trials: &mut Trials, change: &Change, run: &Run) {
-    let note = match change.cause {
+/// Why the suite never felt this change, if that is so. Such a run must not pass for a clean result.
+pub fn why_unfelt(change: &Change, run: &Run) -> Option<&'static str> {
+    Some(match change.cause {
         Cause::Parallel if !run.facts.contains(&Fact::Workers) => {
             "parallel is not tested: this runner has no worker count that we can set"
         }
@@ -113,7 +113,7 @@ pub fn note_if_ignored(trials: &mut Trials, change: &Change, run: &Run) {
             "seed is not tested: the command starts no Node process that we can hook"
         }
         Cause::Random if run.facts.contains(&Fact::Browser) => "seed is not tested inside the browser",
-        _ => return,
-    };
-    trials.note(note.into());
+        _ if run.void => "no test runner started in some runs; a task cache may have answered instead",
+        _ => return None,
+    })
 }

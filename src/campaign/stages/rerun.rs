@@ -17,7 +17,10 @@ pub fn until_failure(trials: &mut Trials, usual: &Run, test: &TestId, planned: u
         let (run, seed) = next(trials, index)?;
         // Tests of one name cannot be told apart on the command line.
         let twins = run.results.iter().filter(|(other, _)| other.selector() == test.selector());
-        rerun.failure = twins.clone().find_map(|(twin, _)| run.failure(twin)).map(|failure| failure.message.clone());
+        let own = twins.clone().find_map(|(twin, _)| run.failure(twin)).map(|failure| failure.message.clone());
+        // A test's work can still throw after it has passed.
+        let outside = run.failure(&TestId::whole_command()).filter(|_| !usual.failed(&TestId::whole_command()));
+        rerun.failure = own.or(outside.map(|failure| format!("outside the test: {}", failure.message)));
         let line = RunLine {
             failed: usize::from(rerun.failure.is_some()),
             ..RunLine::of(&run, index + 1, Some(planned), seed)

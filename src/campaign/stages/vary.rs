@@ -46,7 +46,9 @@ impl Variations {
         for (index, change) in self.changes.iter().enumerate() {
             let run = trials.run(&change.condition)?;
             ordering::note_if_unfollowed(trials, &change.condition, &run);
-            changes::note_if_ignored(trials, change, &run);
+            if let Some(reason) = changes::why_unfelt(change, &run) {
+                trials.note(reason.into());
+            }
             let failed = run.failures().filter(|test| !baseline.first().failed(test)).count();
             let line = RunLine {
                 failed,
@@ -57,6 +59,11 @@ impl Variations {
             self.runs.push((index, run));
         }
         Ok(())
+    }
+
+    /// Whether any change reached the tests.
+    pub fn any_felt(&self) -> bool {
+        self.runs.iter().any(|(index, run)| changes::why_unfelt(&self.changes[*index], run).is_none())
     }
 
     fn failing_tests(&self, baseline: &Baseline) -> BTreeSet<TestId> {

@@ -1,9 +1,12 @@
 //! No failure is dropped, and no result stands on runs that cannot bear it.
 
-use super::{campaign, defaults, finding};
+use super::{campaign, defaults, finding, hunt_in, job};
 use crate::{
-    campaign::executor::scripted::{Behaviour, SOURCE, ScriptedExecutor},
-    model::{Cause, Exit, Verdict},
+    campaign::{
+        executor::scripted::{Behaviour, SOURCE, ScriptedExecutor},
+        hunt, tally,
+    },
+    model::{Cause, Dimension, Exit, Seed, Verdict},
 };
 
 fn one_test(behaviour: Behaviour) -> ScriptedExecutor {
@@ -40,4 +43,26 @@ fn a_failure_beside_other_runs_is_reported_and_does_not_gate() {
     let it = finding(&report, "it").unwrap();
     assert_eq!((it.verdict, it.cause, it.trigger.failures), (Verdict::Inconclusive, Cause::Parallel, 9));
     assert_eq!((report.findings.len(), report.exit()), (1, Exit::Clean));
+}
+
+#[test]
+fn a_hunt_that_tested_nothing_is_not_clean() {
+    let exit = |mut executor, options: hunt::Options| {
+        job(&mut executor, |trials| hunt::stages(trials, &options)).unwrap().exit()
+    };
+    let (sound, order) = (|| one_test(Behaviour::Passes), || hunt_in(&[Dimension::Order]));
+    assert_eq!(exit(sound(), order()), Exit::Clean);
+    assert_eq!(exit(sound(), hunt_in(&[Dimension::Parallel])), Exit::Usage);
+    assert_eq!(exit(sound(), hunt::Options { max_runs: Some(1), ..order() }), Exit::Usage);
+    assert_eq!(exit(ScriptedExecutor::new(&[("a.test.js::it", Behaviour::Broken)], 1), order()), Exit::Usage);
+}
+
+#[test]
+fn a_shuffled_tally_counts_a_failure_in_the_usual_order() {
+    let tests = [("a.test.js::first", Behaviour::Passes), ("a.test.js::it", Behaviour::PollutedBy("first"))];
+    for seed in 0..10 {
+        let options = tally::Options { runs: 1, seed: Seed(seed), shuffle: true, only: Vec::new() };
+        let report = job(&mut ScriptedExecutor::new(&tests, 1), |trials| tally::stages(trials, &options)).unwrap();
+        assert_eq!(report.exit(), Exit::Found, "seed {seed}");
+    }
 }

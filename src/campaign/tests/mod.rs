@@ -6,16 +6,29 @@ mod verdicts;
 
 use super::{
     executor::scripted::{self, Race, ScriptedExecutor},
-    test,
+    hunt, test,
     trials::Trials,
 };
-use crate::model::{Finding, Report, Seed};
+use crate::model::{Dimension, Finding, Report, Seed};
 
 const RACE: Race = Race { line: 4, call: 1, margin_ms: 20, reliability: 1.0, instant: false };
 
 fn defaults(seed: u32) -> test::Options {
     let scan = test::Plan { seed: Seed(seed), runs: Some(10), jobs: 1, ..test::Plan::default() };
     test::Options { scan, explain: true, max_runs: test::DEFAULT_MAX_RUNS, ..test::Options::default() }
+}
+
+fn hunt_in(dimensions: &[Dimension]) -> hunt::Options {
+    let (paths, only) = (Vec::new(), Vec::new());
+    hunt::Options {
+        seed: Seed(1),
+        dimensions: dimensions.into(),
+        thorough: false,
+        workers: 4,
+        paths,
+        only,
+        max_runs: None,
+    }
 }
 
 fn job<T>(executor: &mut ScriptedExecutor, stages: impl FnOnce(&mut Trials) -> anyhow::Result<T>) -> anyhow::Result<T> {

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use super::{RACE, campaign, defaults, finding, job};
+use super::{RACE, campaign, defaults, finding, hunt_in, job};
 use crate::{
     campaign::{
         executor::scripted::{Behaviour, OTHER_SOURCE, Race, ScriptedExecutor},
         hunt, test,
     },
-    model::{Cause, Dimension, Exit, Seed, Verdict},
+    model::{Cause, Dimension, Exit, Verdict},
 };
 
 fn beside_a_sound_test(behaviour: Behaviour) -> ScriptedExecutor {
@@ -82,15 +82,7 @@ fn hunt_names_the_polluter() {
         ("a.test.js::bystander", Behaviour::Passes),
         ("b.test.js::polluter", Behaviour::Passes),
     ];
-    let options = hunt::Options {
-        seed: Seed(1),
-        dimensions: vec![Dimension::Order, Dimension::Environment, Dimension::Timing],
-        thorough: false,
-        workers: 4,
-        paths: Vec::new(),
-        only: Vec::new(),
-        max_runs: None,
-    };
+    let options = hunt_in(&[Dimension::Order, Dimension::Environment, Dimension::Timing]);
     let report = job(&mut ScriptedExecutor::new(&tests, 1), |trials| hunt::stages(trials, &options)).unwrap();
     let [victim] = &report.findings[..] else { panic!("{:#?}", report.findings) };
     assert_eq!(
