@@ -71,6 +71,22 @@ fn a_race_is_named_replayed_and_proved_fixed() {
 }
 
 #[test]
+fn switching_the_delays_off_proves_nothing() {
+    let project = project(SEARCH, &search_test("last", "async () => n"));
+    project.run(&with(&["--runs", "2"])).exits(1);
+    project.write("src/a.js", format!("// flake-monster-ignore-file\n{SEARCH}"));
+    project.run(&["prove"]).exits(1).says("NOT PROVED: src/a.js gets no delays");
+    project.write("src/a.js", format!("// flake-monster-ignore-next-line\n{SEARCH}"));
+    project.run(&["prove"]).exits(1).says("NOT PROVED: a comment switches the delays off at src/a.js:");
+    project.write("src/a.js", "export * from './moved.js';\n");
+    project.write("src/moved.js", format!("// flake-monster-ignore-file\n{SEARCH}"));
+    project.run(&["prove"]).exits(1).says("NOT PROVED: src/moved.js has a new comment");
+    project.write("src/a.js", SEARCH);
+    project.write(".gitignore", "src/a.js\nsrc/moved.js\n");
+    project.run(&["prove"]).exits(1).says("NOT PROVED: src/a.js is no longer among");
+}
+
+#[test]
 fn instant_waits_and_missing_awaits_are_latent() {
     for (name, line) in [("instant-mock-order", 10), ("instant-missing-await", 4)] {
         let project = Project::fixture(&format!("races/{name}"));

@@ -14,7 +14,8 @@ use super::{
 use crate::{
     analysis::{Count, effort, order},
     model::{
-        Cause, Condition, Event, Finding, Outcome, Proof, Report, Rerun, Run, Seed, Selection, Timing, Verdict, usage,
+        Cause, Condition, Event, Finding, Outcome, Proof, Report, Rerun, Run, Seed, Selection, SiteKind, Timing,
+        Verdict, usage,
     },
     schedule::{self, Schedule},
 };
@@ -54,16 +55,15 @@ pub(super) fn stages(trials: &mut Trials, report: &Report, findings: &[&Finding]
     // With every test skipped the suite has none, and that is a failed proof, not bad usage.
     let mut baseline = baseline::run_allowing_none(trials)?;
     let mut cleared = Cleared::default();
-    let fresh = report.base_seed.nth(report.runs.iter().map(|row| row.run_index + 1).max().unwrap_or(0));
-    findings.iter().map(|finding| prove(trials, &mut baseline, &mut cleared, finding, fresh)).collect()
+    findings.iter().map(|finding| prove(trials, &mut baseline, &mut cleared, report, finding)).collect()
 }
 
 fn prove(
     trials: &mut Trials,
     baseline: &mut Baseline,
     cleared: &mut Cleared,
+    report: &Report,
     finding: &Finding,
-    fresh: Seed,
 ) -> Result<Proof> {
     let (test, trigger, usual) = (&finding.test, &finding.trigger, baseline.first().clone());
     let planned = effort::proof_runs(Count { failures: trigger.failures, runs: trigger.runs });
@@ -73,9 +73,13 @@ fn prove(
     proof.after.absent = match usual.results.get(test).map(|result| &result.outcome) {
         None => Some("it is no longer in the suite".into()),
         Some(Outcome::Skipped) => Some("it is skipped".into()),
-        Some(_) => None,
+        Some(_) => why_undelayed(trials, report, finding),
     };
     if proof.after.absent.is_some() {
+        return Ok(proof);
+    }
+    if let Some(failure) = usual.failure(test) {
+        (proof.after.failure, proof.after.log) = (Some(failure.message.clone()), Some(usual.log.clone()));
         return Ok(proof);
     }
 
@@ -83,6 +87,7 @@ fn prove(
     let unawaited = finding.culprits.iter().any(|culprit| culprit.kind.is_forced());
     let range = trials.subject.recipe.range;
     let usable = |seed: &Seed| !unawaited || range.min > 0 || !Schedule::new(*seed, range).is_forced();
+    let fresh = report.base_seed.nth(report.runs.iter().map(|row| row.run_index + 1).max().unwrap_or(0));
     let mut seeds = trigger.seeds.iter().copied().chain((0..).map(|step| fresh.nth(step))).filter(usable);
     let mut reached = false;
     proof.after = rerun::until_failure(trials, &usual, test, planned, &mut |trials, index| {
@@ -92,10 +97,33 @@ fn prove(
         reached |= condition.timing == Timing::Untouched || !run.reached.is_empty() || !run.io_reached.is_empty();
         Ok((run, seeded.then_some(seed)))
     })?;
-    if !reached {
+    // The control stage may have left the culprit out since.
+    if let Some(reason) = why_undelayed(trials, report, finding).filter(|_| proof.after.is_stable()) {
+        (proof.after.passed, proof.after.absent) = (0, Some(reason));
+    } else if !reached {
         trials.note(format!("{test} no longer reaches any site, so its runs had no delays"));
     }
     Ok(proof)
+}
+
+/// Why passing runs would show only that the delays are off, if that is so.
+fn why_undelayed(trials: &Trials, report: &Report, finding: &Finding) -> Option<String> {
+    if finding.trigger.condition.timing == Timing::Untouched {
+        return None;
+    }
+    let (sources, exclusions) = (&trials.subject.sources, &trials.injection.exclusions);
+    let at_culprit = finding.culprits.iter().find_map(|culprit| {
+        let left_out = exclusions.files.contains(&culprit.file) || exclusions.io && culprit.kind == SiteKind::Io;
+        let broken = left_out.then(|| format!("our text alone now breaks the suite in {}", culprit.file));
+        broken.or_else(|| sources.why_undelayed(culprit))
+    });
+    let elsewhere = || {
+        let (before, now) = (&report.sources.as_ref()?.ignore_comments, sources.state()?.ignore_comments);
+        let more = now.values().sum::<u32>() > before.values().sum();
+        let (path, _) = now.iter().find(|(path, comments)| more && before.get(*path) < Some(comments))?;
+        Some(format!("{path} has a new comment that switches delays off"))
+    };
+    at_culprit.or_else(elsewhere).map(|reason| format!("{reason}, and a pass without the delays proves nothing"))
 }
 
 /// The condition of one run, and whether `seed` plays a part in it. A fix moves the sites, so old pins are of no use.

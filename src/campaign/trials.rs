@@ -187,6 +187,7 @@ impl<'a> Trials<'a> {
             notes: self.account.notes.clone(),
             cut_short: self.account.cut_short.clone(),
             no_evidence: self.changed.as_ref().map(|changed| format!("{changed}; {}", SourcesChanged::HELP)),
+            sources: self.subject.sources.state(),
             total_runs: self.account.runs,
             duration_ms: self.elapsed().as_millis() as u64,
             ..Report::default()

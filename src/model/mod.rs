@@ -21,7 +21,7 @@ pub use naming::{count, is_test_path, listed};
 pub use pin::{Phase, Pin, Place};
 pub use proof::{Proof, Rerun};
 pub use recipe::{DelayRange, Mode, Recipe, RunnerChoice, TopLevel};
-pub use report::{Analysis, FlakyTest, Job, PackageReach, Report, RunRow, SettledTest, Shard};
+pub use report::{Analysis, FlakyTest, Job, PackageReach, Report, RunRow, SettledTest, Shard, SourceState};
 pub use run::{Fact, Failure, Hold, HoldTarget, Outcome, Run, TestId, TestResult};
 pub use seed::{Seed, SeedChoice};
 pub use site::{Site, SiteKey, SiteKind};

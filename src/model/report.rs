@@ -2,6 +2,8 @@
 //!
 //! This is a stored format. Fields may be added, with a default; none may change or go.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Exit, FailOn, Finding, Recipe, Seed, TestId, Verdict};
@@ -77,6 +79,16 @@ pub struct PackageReach {
     pub io_lines: usize,
 }
 
+/// The sources that a report is about.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct SourceState {
+    /// A digest of the files that got delays, whatever their line endings.
+    pub digest: String,
+    /// For each file that has any, its number of comments that switch delays off.
+    pub ignore_comments: BTreeMap<String, u32>,
+}
+
 /// One part of a campaign that is split over a CI matrix, from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shard {
@@ -118,6 +130,9 @@ pub struct Report {
     pub total_runs: u32,
     #[serde(default)]
     pub duration_ms: u64,
+    /// Absent from a job with no delays.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sources: Option<SourceState>,
 }
 
 impl Report {
