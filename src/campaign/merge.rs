@@ -31,6 +31,20 @@ pub fn reports(mut parts: Vec<(String, Report)>) -> Result<Report> {
             "give every shard the same --seed, --runs, --mode, delay range and shard count",
         ));
     }
+    let digests = || parts.iter().filter_map(|(name, part)| Some((name, &part.sources.as_ref()?.digest)));
+    if let Some(((one, _), (other, _))) = digests().zip(digests().skip(1)).find(|(one, other)| one.1 != other.1) {
+        return Err(usage(
+            format!("{one} and {other} are of different sources, so their runs cannot be compared"),
+            "run every shard on the same commit, or give `report` one file at a time",
+        ));
+    }
+    parts.dedup_by(|one, other| one.1 == other.1);
+    if let Some([(one, _), (other, _)]) = parts.windows(2).find(|pair| pair[0].1.shard == pair[1].1.shard) {
+        return Err(usage(
+            format!("{one} and {other} are two results for the same seeds, so they cannot be merged"),
+            "give one report for each shard, or give `report` one file at a time",
+        ));
+    }
     let mut merged = Report {
         runs: Vec::new(),
         findings: Vec::new(),
@@ -39,8 +53,7 @@ pub fn reports(mut parts: Vec<(String, Report)>) -> Result<Report> {
         total_runs: 0,
         ..first.clone()
     };
-    let mut present = BTreeSet::new();
-    parts.retain(|(_, part)| present.insert(part.shard.map(|shard| shard.index)));
+    let present: BTreeSet<_> = parts.iter().map(|(_, part)| part.shard.map(|shard| shard.index)).collect();
 
     let (mut history, mut findings, mut reach) =
         (History::default(), BTreeMap::new(), BTreeMap::<String, PackageReach>::new());
@@ -50,6 +63,7 @@ pub fn reports(mut parts: Vec<(String, Report)>) -> Result<Report> {
         merged.notes.extend(part.notes.iter().filter(|note| !merged.notes.contains(note)).cloned().collect::<Vec<_>>());
         merged.cut_short = merged.cut_short.take().or(part.cut_short.clone());
         merged.no_evidence = merged.no_evidence.take().and(part.no_evidence.clone());
+        merged.fail_on = merged.fail_on.stricter(part.fail_on);
         merged.total_runs += part.total_runs;
         merged.duration_ms = merged.duration_ms.max(part.duration_ms);
         part.findings.iter().for_each(|finding| add(&mut findings, finding));
@@ -77,6 +91,9 @@ pub fn reports(mut parts: Vec<(String, Report)>) -> Result<Report> {
     merged.findings.sort_by_key(|finding| finding.verdict);
     merged.reach = reach.into_values().collect();
 
+    // A shard that an edit stopped has not tried its seeds, whatever the others reached.
+    let stopped = parts.iter().find_map(|(_, part)| part.cut_short.as_ref().and(part.no_evidence.clone()));
+    merged.no_evidence = merged.no_evidence.or(stopped);
     let count = first.shard.map_or(0, |shard| shard.count);
     let missing: Vec<_> = (1..=count)
         .filter(|index| !present.contains(&Some(*index)))
@@ -118,4 +135,45 @@ fn recount(mut finding: Finding, merged: &Report) -> Finding {
         finding.trigger.runs = (flaky.failed_runs.len() + flaky.passed_runs.len()) as u32;
     }
     finding
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Exit, FailOn, Shard, SourceState};
+
+    fn part(shard: Option<u32>, digest: &str, flaky: bool) -> (String, Report) {
+        let findings = flaky.then(|| Finding::new(TestId::new("a.test.js", "it"), Verdict::Flaky, Cause::Timing));
+        let report = Report {
+            shard: shard.map(|index| Shard { index, count: 2 }),
+            sources: Some(SourceState { digest: digest.into(), ..SourceState::default() }),
+            findings: findings.into_iter().collect(),
+            ..Report::default()
+        };
+        (if flaky { "bad.json" } else { "good.json" }.into(), report)
+    }
+
+    #[test]
+    fn every_input_counts_or_the_error_says_why_it_cannot() {
+        let mut lenient = part(Some(1), "a", false);
+        lenient.1.fail_on = FailOn::Never;
+        let cases = [
+            (vec![part(Some(1), "a", false), part(Some(2), "a", true)], Ok(Exit::Found)),
+            (vec![lenient, part(Some(2), "a", true)], Ok(Exit::Found)),
+            (vec![part(None, "a", true), part(None, "a", true)], Ok(Exit::Found)),
+            (vec![part(None, "a", false), part(None, "a", true)], Err("the same seeds")),
+            (
+                vec![part(Some(1), "a", false), part(Some(2), "a", false), part(Some(1), "a", true)],
+                Err("the same seeds"),
+            ),
+            (vec![part(Some(1), "a", false), part(Some(2), "b", true)], Err("different sources")),
+        ];
+        for (parts, expected) in cases {
+            match (reports(parts), expected) {
+                (Ok(merged), Ok(exit)) => assert_eq!(merged.exit(), exit),
+                (Err(error), Err(cause)) => assert!(error.to_string().contains(cause), "{error}"),
+                (merged, _) => panic!("{merged:?} is not {expected:?}"),
+            }
+        }
+    }
 }

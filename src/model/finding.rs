@@ -80,6 +80,15 @@ pub enum FailOn {
     Never,
 }
 
+impl FailOn {
+    pub fn stricter(self, other: FailOn) -> FailOn {
+        let rank = |gate: &FailOn| {
+            [FailOn::Never, FailOn::Flaky, FailOn::Latent, FailOn::Any].iter().position(|one| one == gate)
+        };
+        std::cmp::max_by_key(self, other, rank)
+    }
+}
+
 /// Lines of the user's file around a culprit, so that a report shows them anywhere.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
