@@ -29,8 +29,14 @@ impl Count {
         self.runs > 0 && self.failures == self.runs
     }
 
-    /// Whether this fails more often than `other`, by a one-sided Fisher's exact test.
+    /// Whether this fails more often than `other`, beyond chance.
     pub fn exceeds(self, other: Count) -> bool {
+        self.chance_against(other)
+            <= if other.failures == 0 { CHANCE_FOR_A_STEADY_TEST } else { CHANCE_FOR_A_FAILING_TEST }
+    }
+
+    /// How often luck alone would put this many of all the failures on this side: a one-sided Fisher's exact test.
+    pub fn chance_against(self, other: Count) -> f64 {
         let total = self + other;
         let ln_choose = |n: u32, k: u32| (0..k).map(|i| f64::from(n - i).ln() - f64::from(i + 1).ln()).sum::<f64>();
         let chance_of = |here: u32| {
@@ -38,8 +44,7 @@ impl Count {
                 - ln_choose(total.runs, total.failures))
             .exp()
         };
-        let chance: f64 = (self.failures..=self.runs.min(total.failures)).map(chance_of).sum();
-        chance <= if other.failures == 0 { CHANCE_FOR_A_STEADY_TEST } else { CHANCE_FOR_A_FAILING_TEST }
+        (self.failures..=self.runs.min(total.failures)).map(chance_of).sum()
     }
 }
 

@@ -56,9 +56,13 @@ pub fn plain_reruns(seen: Count) -> usize {
 }
 
 /// Whether some delays raise a test's failure rate beyond chance. The run that narrowing picked is left out.
+///
+/// This is asked after each run, and for several leads, so it takes a smaller chance than [`Count::exceeds`] to keep
+/// false culprits under one in a hundred. A test that fails anyway is asked about most often.
 pub fn names_culprits(pinned: Count, undisturbed: Count) -> bool {
     let fresh = Count { failures: pinned.failures.saturating_sub(1), runs: pinned.runs.saturating_sub(1) };
-    pinned.runs >= LEAST_PINNED_RUNS && fresh.exceeds(undisturbed)
+    pinned.runs >= LEAST_PINNED_RUNS
+        && fresh.chance_against(undisturbed) <= if undisturbed.failures == 0 { 0.01 } else { 0.002 }
 }
 
 /// The run that would say most about whether some delays break a test.
