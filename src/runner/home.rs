@@ -18,35 +18,8 @@ use crate::{
     process,
 };
 
-macro_rules! embedded {
-    ($($path:literal),* $(,)?) => { &[$(($path, include_str!(concat!("../../runtime/", $path)))),*] };
-}
-
-const FILES: &[(&str, &str)] = embedded![
-    "delay.js",
-    "preload.cjs",
-    "host/argv.cjs",
-    "host/caller.cjs",
-    "host/engine.cjs",
-    "host/plan.cjs",
-    "host/suite.cjs",
-    "host/waits.cjs",
-    "io/index.cjs",
-    "io/operation.cjs",
-    "io/streams.cjs",
-    "runners/ava.cjs",
-    "runners/jest.cjs",
-    "runners/jest-sequencer.cjs",
-    "runners/jest-setup.cjs",
-    "runners/mocha.cjs",
-    "runners/nodetest.cjs",
-    "runners/playwright.cjs",
-    "runners/tape.cjs",
-    "runners/tasks.cjs",
-    "runners/vitest.cjs",
-    "runners/vitest-config.mjs",
-    "runners/vitest-setup.mjs",
-];
+/// Each script of `runtime/` with its text, as `build.rs` lists them.
+const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/runtime_files.rs"));
 
 /// A cached task runs nothing, and one failing package must not stop the rest.
 const TASK_RUNNERS: &[(&str, &str)] = &[
@@ -73,10 +46,12 @@ impl Home {
         let home = Home::of(root);
         home.remove();
         let write = || {
-            for folder in ["host", "io", "runners", "bin"] {
-                fs::create_dir_all(home.path.join(folder))?;
+            for (name, text) in FILES {
+                let path = home.path.join(name);
+                fs::create_dir_all(path.parent().unwrap_or(&home.path))?;
+                fs::write(path, text)?;
             }
-            FILES.iter().try_for_each(|(name, text)| fs::write(home.path.join(name), text))?;
+            fs::create_dir(home.path.join("bin"))?;
             fs::write(home.path.join("package.json"), "{}")?;
             fs::write(home.path.join("bin/option"), home.node_option() + "\n")?;
             process::write_script(&home.path.join("bin/node"), include_str!("../../runtime/node"))
