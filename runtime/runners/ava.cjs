@@ -34,7 +34,7 @@ function start() {
     constructor(script, options) {
       super(script, options);
       const file = options?.workerData?.options?.file;
-      if (file) this.on('message', (message) => hear(toPath(file), message));
+      if (file) this.on('message', (message) => receive(toPath(file), message));
     }
   };
   syncBuiltinESMExports();
@@ -48,7 +48,7 @@ function start() {
     if (!send) return result;
     this.send = (/** @type {any[]} */ ...args) => {
       const file = args[0]?.ava?.options?.file;
-      if (file) this.on('message', (/** @type {unknown} */ message) => hear(toPath(file), message));
+      if (file) this.on('message', (/** @type {unknown} */ message) => receive(toPath(file), message));
       return send.apply(this, args);
     };
     return result;
@@ -69,7 +69,7 @@ function select(files) {
  * @param {string} file
  * @param {any} message
  */
-function hear(file, message) {
+function receive(file, message) {
   attempt('ava', () => {
     const { type, title: name, duration: ms, err, skip, todo } = message?.ava ?? {};
     const details = err?.formattedDetails ?? err?.values ?? [];

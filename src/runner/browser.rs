@@ -29,7 +29,7 @@ impl Listener {
         thread::spawn(move || {
             for stream in socket.incoming().flatten() {
                 let (path, lines) = (path.clone(), Arc::clone(&lines));
-                thread::spawn(move || hear(stream, &path, &lines));
+                thread::spawn(move || receive(stream, &path, &lines));
             }
         });
         Ok(listener)
@@ -41,7 +41,7 @@ impl Listener {
     }
 }
 
-fn hear(stream: TcpStream, path: &str, lines: &Mutex<String>) {
+fn receive(stream: TcpStream, path: &str, lines: &Mutex<String>) {
     let check = |request: &Request, response: Response| {
         if request.uri().path() == path { Ok(response) } else { Err(ErrorResponse::new(None)) }
     };

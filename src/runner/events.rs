@@ -89,25 +89,25 @@ enum Status {
 }
 
 /// One result as a runner gave it, before equal titles are numbered.
-pub(super) struct Reported {
+pub(super) struct ReportedTest {
     pub test: TestId,
     /// Tells apart the runs of one file under several of a runner's projects.
     pub project: Option<String>,
     pub result: TestResult,
 }
 
-impl Reported {
-    pub fn new(test: TestId, outcome: Outcome, ms: f64) -> Reported {
+impl ReportedTest {
+    pub fn new(test: TestId, outcome: Outcome, ms: f64) -> ReportedTest {
         let duration = Duration::try_from_secs_f64(ms / 1000.0).unwrap_or_default();
-        Reported { test, project: None, result: TestResult { outcome, duration } }
+        ReportedTest { test, project: None, result: TestResult { outcome, duration } }
     }
 }
 
-/// All that was heard, not yet squared with the exit code.
-pub(super) struct Heard<'a> {
+/// All that the runners reported, not yet squared with the exit code.
+pub(super) struct RunnerEvents<'a> {
     root: &'a Path,
     pub run: Run,
-    pub tests: Vec<Reported>,
+    pub tests: Vec<ReportedTest>,
     pub began: Vec<(u64, TestId)>,
     /// Failures outside any test, by file; the file is empty if it is not known.
     pub faults: BTreeMap<String, String>,
@@ -118,10 +118,10 @@ pub(super) struct Heard<'a> {
     functions: BTreeMap<String, String>,
 }
 
-impl<'a> Heard<'a> {
+impl<'a> RunnerEvents<'a> {
     pub fn new(root: &'a Path) -> Self {
         let (run, functions) = Default::default();
-        Heard {
+        RunnerEvents {
             root,
             run,
             tests: Vec::new(),
@@ -171,7 +171,7 @@ impl<'a> Heard<'a> {
                     Status::Skip => Outcome::Skipped,
                 };
                 self.tests
-                    .push(Reported { project, ..Reported::new(TestId::new(self.relative(&file), name), outcome, ms) });
+                    .push(ReportedTest { project, ..ReportedTest::new(TestId::new(self.relative(&file), name), outcome, ms) });
             }
             Line::File { file, ok } => drop(self.files.insert(self.relative(&file), ok)),
             Line::Fault { file, message } => drop(self.faults.entry(self.relative(&file)).or_insert(message)),
@@ -233,10 +233,10 @@ mod tests {
 
         #[test]
         fn a_damaged_line_costs_that_line_alone(noise: Vec<u8>, at in 0..SAMPLE.len()) {
-            let mut heard = Heard::new(Path::new("/p"));
-            heard.read(&[&SAMPLE.as_bytes()[..at], &noise, &SAMPLE.as_bytes()[at..], b"\n", SAMPLE.as_bytes()].concat()[..]);
-            prop_assert_eq!(heard.tests.last().map(|one| &one.test), Some(&TestId::new("a.js", "x")));
-            prop_assert_eq!(heard.run.holds.last().map(|hold| hold.ms), Some(5));
+            let mut events = RunnerEvents::new(Path::new("/p"));
+            events.read(&[&SAMPLE.as_bytes()[..at], &noise, &SAMPLE.as_bytes()[at..], b"\n", SAMPLE.as_bytes()].concat()[..]);
+            prop_assert_eq!(events.tests.last().map(|one| &one.test), Some(&TestId::new("a.js", "x")));
+            prop_assert_eq!(events.run.holds.last().map(|hold| hold.ms), Some(5));
         }
     }
 }

@@ -8,14 +8,14 @@ use std::{
 
 use roxmltree::{Document, Node};
 
-use super::events::{Heard, Reported};
+use super::events::{RunnerEvents, ReportedTest};
 use crate::model::{Failure, Outcome, TestId};
 
 /// File times come from a coarser clock than ours.
 const SLACK: Duration = Duration::from_millis(10);
 
 /// Files older than `since` belong to an earlier run, and say nothing of this one.
-pub(super) fn read(directory: &Path, glob: &str, since: SystemTime, heard: &mut Heard) {
+pub(super) fn read(directory: &Path, glob: &str, since: SystemTime, events: &mut RunnerEvents) {
     let fresh =
         |path: &PathBuf| fs::metadata(path).and_then(|one| one.modified()).is_ok_and(|time| time + SLACK >= since);
     let mut paths: Vec<_> = matching(directory, glob).into_iter().filter(fresh).collect();
@@ -23,18 +23,18 @@ pub(super) fn read(directory: &Path, glob: &str, since: SystemTime, heard: &mut 
     let mut tests = Vec::new();
     for path in &paths {
         let text = fs::read_to_string(path).map_err(|error| error.to_string());
-        match text.and_then(|text| cases(&text, &|file| heard.relative(&directory.join(file).to_string_lossy()))) {
+        match text.and_then(|text| cases(&text, &|file| events.relative(&directory.join(file).to_string_lossy()))) {
             Ok(cases) => tests.extend(cases),
-            Err(error) => drop(heard.run.notes.insert(format!("{} is not JUnit XML: {error}", path.display()))),
+            Err(error) => drop(events.run.notes.insert(format!("{} is not JUnit XML: {error}", path.display()))),
         }
     }
     if paths.is_empty() {
-        heard.run.notes.insert(format!("--junit: a run wrote no file that matches {glob}"));
+        events.run.notes.insert(format!("--junit: a run wrote no file that matches {glob}"));
     }
     // A runner that we hook may have written these files too.
-    if heard.tests.is_empty() && !tests.is_empty() {
-        heard.run.runners.insert(("junit".into(), String::new()));
-        heard.tests = tests;
+    if events.tests.is_empty() && !tests.is_empty() {
+        events.run.runners.insert(("junit".into(), String::new()));
+        events.tests = tests;
     }
 }
 
@@ -50,7 +50,7 @@ fn matching(directory: &Path, glob: &str) -> Vec<PathBuf> {
     walker.into_iter().flatten().flatten().map(|entry| entry.into_path()).collect()
 }
 
-fn cases(text: &str, locate: &dyn Fn(&str) -> String) -> Result<Vec<Reported>, String> {
+fn cases(text: &str, locate: &dyn Fn(&str) -> String) -> Result<Vec<ReportedTest>, String> {
     let document = Document::parse(text).map_err(|error| error.to_string())?;
     // Cypress names the file on a suite of its own.
     let only_file = document.descendants().find_map(|node| node.attribute("file"));
@@ -69,7 +69,7 @@ fn cases(text: &str, locate: &dyn Fn(&str) -> String) -> Result<Vec<Reported>, S
             None => Outcome::Passed,
         };
         let seconds: f64 = node.attribute("time").and_then(|time| time.parse().ok()).unwrap_or_default();
-        Reported::new(TestId::new(file, name), outcome, seconds * 1000.0)
+        ReportedTest::new(TestId::new(file, name), outcome, seconds * 1000.0)
     };
     Ok(document.descendants().filter(|node| node.has_tag_name("testcase")).map(case).collect())
 }

@@ -25,6 +25,7 @@ use crate::{
     schedule::Schedule,
 };
 
+use events::RunnerEvents;
 pub use home::Home;
 pub use plan::{Delays, io_key};
 
@@ -96,23 +97,23 @@ impl Suite {
             observer(Event::Output(piece.to_vec()));
         })?;
 
-        let mut heard = events::Heard::new(&self.root);
-        heard.read_folder(&folder);
+        let mut events = RunnerEvents::new(&self.root);
+        events.read_folder(&folder);
         if let Some(pages) = &self.pages {
-            heard.read(pages.take().as_bytes());
+            events.read(pages.take().as_bytes());
         }
-        if !heard.tests.is_empty() {
-            heard.run.facts.insert(Fact::Hooked);
+        if !events.tests.is_empty() {
+            events.run.facts.insert(Fact::Hooked);
         }
         if let Some(glob) = &recipe.junit {
-            junit::read(&directory, glob, started, &mut heard);
+            junit::read(&directory, glob, started, &mut events);
         }
-        if heard.tests.is_empty()
+        if events.tests.is_empty()
             && matches!(recipe.runner, RunnerChoice::Auto | RunnerChoice::Tap | RunnerChoice::Tape)
         {
-            tap.finish(recipe.runner == RunnerChoice::Tap, &mut heard);
+            tap.finish(recipe.runner == RunnerChoice::Tap, &mut events);
         }
-        Ok((reconcile::run(heard, &finished, request), finished))
+        Ok((reconcile::run(events, &finished, request), finished))
     }
 }
 

@@ -9,7 +9,7 @@ use std::{
 
 use super::{
     Request,
-    events::{Heard, Reported},
+    events::{RunnerEvents, ReportedTest},
 };
 use crate::{
     analysis::time_limit,
@@ -17,30 +17,30 @@ use crate::{
     process::Finished,
 };
 
-pub(super) fn run(mut heard: Heard, finished: &Finished, request: &Request) -> Run {
+pub(super) fn run(mut events: RunnerEvents, finished: &Finished, request: &Request) -> Run {
     let selection = &request.condition.selection;
-    add_bare_files(&mut heard, request.baseline, &finished.tail);
-    let mut run = std::mem::take(&mut heard.run);
+    add_bare_files(&mut events, request.baseline, &finished.tail);
+    let mut run = std::mem::take(&mut events.run);
     (run.exit_code, run.timed_out, run.duration) = (finished.exit_code, finished.timed_out, finished.duration);
     run.tail = console::strip_ansi_codes(&finished.tail).trim().to_owned();
-    run.parsed = !heard.tests.is_empty();
-    heard.began.sort();
-    let started: Vec<TestId> = numbered(heard.began.drain(..).map(|(_, test)| test));
-    let arrived = numbered(heard.tests.iter().map(|one| one.test.clone()));
-    heard.tests.sort_by(|a, b| a.project.cmp(&b.project));
-    let ids = numbered(heard.tests.iter().map(|one| one.test.clone()));
-    run.results = ids.into_iter().zip(heard.tests.drain(..).map(|one| one.result)).collect();
+    run.parsed = !events.tests.is_empty();
+    events.began.sort();
+    let started: Vec<TestId> = numbered(events.began.drain(..).map(|(_, test)| test));
+    let arrived = numbered(events.tests.iter().map(|one| one.test.clone()));
+    events.tests.sort_by(|a, b| a.project.cmp(&b.project));
+    let ids = numbered(events.tests.iter().map(|one| one.test.clone()));
+    run.results = ids.into_iter().zip(events.tests.drain(..).map(|one| one.result)).collect();
 
     let clean_exit = finished.exit_code == Some(0);
     let ending = ending(&run, request.limit);
     if let Some(baseline) = request.baseline.filter(|baseline| baseline.parsed) {
         run.void = clean_exit && !run.parsed && run.runners.is_empty();
         run.parsed |= !run.runners.is_empty();
-        add_missing(&mut run, &mut heard.faults, baseline, selection, &started, &ending);
+        add_missing(&mut run, &mut events.faults, baseline, selection, &started, &ending);
     }
-    note_lost_packages(&mut run, &heard.scripts);
+    note_lost_packages(&mut run, &events.scripts);
 
-    let fault = heard.faults.values().next().filter(|_| !clean_exit);
+    let fault = events.faults.values().next().filter(|_| !clean_exit);
     let partial = run.parsed && !matches!(selection, Selection::All);
     let outcome = match fault {
         _ if run.void || run.failures().next().is_some() => Outcome::Blocked,
@@ -91,15 +91,15 @@ fn numbered(tests: impl Iterator<Item = TestId>) -> Vec<TestId> {
 
 /// A file with no tests that we know of is itself a test, named after the file: a plain script under
 /// `node --test`, or a file that has never loaded.
-fn add_bare_files(heard: &mut Heard, baseline: Option<&Run>, tail: &str) {
+fn add_bare_files(events: &mut RunnerEvents, baseline: Option<&Run>, tail: &str) {
     let earlier = baseline.iter().flat_map(|baseline| baseline.results.keys());
-    let with_tests = heard.tests.iter().map(|one| &one.test).chain(earlier).filter(|test| test.name != test.file);
+    let with_tests = events.tests.iter().map(|one| &one.test).chain(earlier).filter(|test| test.name != test.file);
     let with_tests: BTreeSet<String> = with_tests.map(|test| test.file.clone()).collect();
-    heard.files.extend(heard.faults.keys().filter(|file| is_test_path(file)).map(|file| (file.clone(), false)));
-    for (file, ok) in std::mem::take(&mut heard.files).into_iter().filter(|(file, _)| !with_tests.contains(file)) {
+    events.files.extend(events.faults.keys().filter(|file| is_test_path(file)).map(|file| (file.clone(), false)));
+    for (file, ok) in std::mem::take(&mut events.files).into_iter().filter(|(file, _)| !with_tests.contains(file)) {
         let outcome =
-            if ok { Outcome::Passed } else { failed(&heard.faults.remove(&file).unwrap_or_else(|| last_lines(tail))) };
-        heard.tests.push(Reported::new(TestId::new(&file, &file), outcome, 0.0));
+            if ok { Outcome::Passed } else { failed(&events.faults.remove(&file).unwrap_or_else(|| last_lines(tail))) };
+        events.tests.push(ReportedTest::new(TestId::new(&file, &file), outcome, 0.0));
     }
 }
 

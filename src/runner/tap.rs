@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::events::{Heard, Reported};
+use super::events::{RunnerEvents, ReportedTest};
 use crate::model::{Failure, Outcome, TestId};
 
 const MAX_LINE: usize = 2_000;
@@ -15,7 +15,7 @@ pub(super) struct Reader {
     line: Vec<u8>,
     /// The open subtests, each with the indentation of its heading and whether it had points of its own.
     open: Vec<(usize, String, bool)>,
-    points: Vec<Reported>,
+    points: Vec<ReportedTest>,
     /// Whether lines now describe the last failure.
     describing: bool,
     /// Whether a version line or a plan shows that this is TAP.
@@ -88,17 +88,17 @@ impl Reader {
         self.describing = !sums_up && matches!(outcome, Outcome::Failed(_));
         if !sums_up {
             let titles: Vec<_> = self.open.iter().map(|(_, name, _)| name.as_str()).chain([title.as_str()]).collect();
-            self.points.push(Reported::new(TestId::new("", titles.join(" > ")), outcome, 0.0));
+            self.points.push(ReportedTest::new(TestId::new("", titles.join(" > ")), outcome, 0.0));
         }
     }
 
     /// Unless `forced`, lines that merely start with "ok" are not taken for TAP.
-    pub fn finish(mut self, forced: bool, heard: &mut Heard) {
+    pub fn finish(mut self, forced: bool, events: &mut RunnerEvents) {
         self.end_line();
         if (self.declared || forced) && !self.points.is_empty() {
-            heard.run.runners.insert(("tap".into(), String::new()));
-            heard.tests = self.points;
-            heard.faults.extend(self.bailed.map(|reason| (String::new(), reason)));
+            events.run.runners.insert(("tap".into(), String::new()));
+            events.tests = self.points;
+            events.faults.extend(self.bailed.map(|reason| (String::new(), reason)));
         }
     }
 }
@@ -112,10 +112,10 @@ mod tests {
     use super::*;
 
     fn read(pieces: &[&[u8]]) -> Vec<(String, Outcome)> {
-        let (mut reader, mut heard) = (Reader::default(), Heard::new(Path::new("/")));
+        let (mut reader, mut events) = (Reader::default(), RunnerEvents::new(Path::new("/")));
         pieces.iter().for_each(|piece| reader.feed(piece));
-        reader.finish(false, &mut heard);
-        heard.tests.into_iter().map(|one| (one.test.name, one.result.outcome)).collect()
+        reader.finish(false, &mut events);
+        events.tests.into_iter().map(|one| (one.test.name, one.result.outcome)).collect()
     }
 
     const SAMPLE: &str = "TAP version 14\r\n# Subtest: cart\n    ok 1 - adds \\#1\n    not ok 2 - totals\n      ---\n      expected: 3\n      ...\n    1..2\nnot ok 1 - cart # time=3ms\nokay then\nok 2 later # SKIP no disk\nok 3\n1..3";
