@@ -64,9 +64,9 @@ function start() {
   if (isMainThread && process.execArgv.includes('--test')) return hook('nodetest', (node) => node.startParent());
 
   if (plan.injected) require('./host/engine.cjs').engine();
-  if (plan.io) attempt('I/O', () => require('./io/index.cjs').install());
+  require('./disturb/index.cjs').eachDisturbance((disturbance) => disturbance.install?.());
   if (!plan.events) return hook('nodetest', (node) => node.watch());
-  require('./host/suite.cjs').enter(globalThis);
+  require('./suite/index.cjs').enter(globalThis);
   const program = PROGRAMS.find(([pattern]) => pattern.test(script));
   if (program) return hook(program[1], (runner) => runner.start(script));
   if (!isMainThread) hook('ava', (ava) => ava.startWorker());

@@ -6,7 +6,7 @@ const { SourceMap } = require('node:module');
 const path = require('node:path');
 const { fileURLToPath } = require('node:url');
 const { plan } = require('./plan.cjs');
-const suite = require('./suite.cjs');
+const { sandbox } = require('./sandbox.cjs');
 
 /** @typedef {{ file: string, line: number, name: string }} Caller */
 
@@ -49,10 +49,10 @@ const toPath = (name) => (name.startsWith('file:') ? fileURLToPath(name) : name)
  */
 function sourceLine(frame, absolute, below, nth) {
   const line = frame.getLineNumber() ?? 1;
-  const map = suite.sourceMapOf(absolute);
+  const map = sandbox.sourceMapOf(absolute);
   const entry = map && new SourceMap(map).findEntry(line - 1, (frame.getColumnNumber() ?? 1) - 1);
   if (entry && 'originalLine' in entry) return entry.originalLine + 1;
-  const text = String(stack(suite.realm().Error, below, false));
+  const text = String(stack(sandbox.global.Error, below, false));
   return Number.parseInt(text.split(`${absolute}:`)[nth + 1], 10) || line;
 }
 

@@ -4,6 +4,7 @@
 
 const { AsyncResource, createHook } = require('node:async_hooks');
 const { clearTimeout, setImmediate, setTimeout } = require('node:timers');
+const { callerOf } = require('./caller.cjs');
 const { plan, log } = require('./plan.cjs');
 
 const activeResources = process.getActiveResourcesInfo?.bind(process) ?? (() => ['unknown']);
@@ -104,7 +105,7 @@ function wait(hold, done) {
   const begun = now();
   if (plan.step && !hold.exact) hold.ms = Math.max(plan.min, Math.min(hold.ms, Math.max(nextTimer(), 0) + 3));
   // Whether a forced delay stands for a missing `await` depends on who made this call.
-  const caller = hold.forced && hold.exact && plan.events ? require('./caller.cjs').callerOf(wait, true, 1) : undefined;
+  const caller = hold.forced && hold.exact && plan.events ? callerOf(wait, true, 1) : undefined;
   log({ ...hold, ...state.during, caller });
   const resume = AsyncResource.bind(done);
   const deadline = begun + hold.ms;

@@ -8,7 +8,7 @@ const { syncBuiltinESMExports } = require('node:module');
 const { fileURLToPath } = require('node:url');
 const { add, take } = require('../host/argv.cjs');
 const { attempt, plan } = require('../host/plan.cjs');
-const suite = require('../host/suite.cjs');
+const suite = require('../suite/index.cjs');
 
 /** @param {string} file */
 const toPath = (file) => (file.startsWith('file:') ? fileURLToPath(file) : file);

@@ -1,7 +1,7 @@
 // Tells Jest which files to run, and in what order.
 'use strict';
 
-const suite = require('../host/suite.cjs');
+const suite = require('../suite/index.cjs');
 
 module.exports = class Sequencer {
   /** @param {{ path: string }[]} tests */

@@ -2,13 +2,13 @@
 'use strict';
 
 const sandbox = /** @type {any} */ (globalThis);
-/** @type {typeof import('../host/suite.cjs') | undefined} The sandbox has its own modules, so ask outside it. */
+/** @type {typeof import('../suite/index.cjs') | undefined} The sandbox has its own modules, so ask outside it. */
 const suite = require('vm').runInThisContext('process')[Symbol.for('flake-monster.suite')];
 
 /** @type {(node: any) => string[]} */
 const titles = (node) => (node.parent ? [...titles(node.parent), node.name] : []);
 
-/** @param {typeof import('../host/suite.cjs')} suite */
+/** @param {typeof import('../suite/index.cjs')} suite */
 function install(suite) {
   const file = sandbox.expect.getState().testPath;
   suite.enter(sandbox, file);

@@ -4,7 +4,7 @@
 
 const path = require('node:path');
 const { attempt, plan } = require('../host/plan.cjs');
-const suite = require('../host/suite.cjs');
+const suite = require('../suite/index.cjs');
 
 /** @param {any} config the `jest-config` module */
 function wrapConfig(config) {

@@ -8,7 +8,7 @@ const { realpathSync } = require('node:fs');
 const { setImmediate } = require('node:timers');
 const { take } = require('../host/argv.cjs');
 const { attempt, log, plan } = require('../host/plan.cjs');
-const suite = require('../host/suite.cjs');
+const suite = require('../suite/index.cjs');
 
 /** The `node --test` process, which only starts the others. */
 function startParent() {

@@ -4,7 +4,7 @@
 const path = require('node:path');
 const { add, escapeRegExp, take } = require('../host/argv.cjs');
 const { attempt, plan } = require('../host/plan.cjs');
-const suite = require('../host/suite.cjs');
+const suite = require('../suite/index.cjs');
 
 function start() {
   if (process.argv[2] !== 'test' || process.argv.includes('--list') || !suite.claim('playwright')) return;

@@ -4,7 +4,7 @@
 const { fileURLToPath } = require('node:url');
 const { inspect } = require('node:util');
 const { plan } = require('../host/plan.cjs');
-const suite = require('../host/suite.cjs');
+const suite = require('../suite/index.cjs');
 
 /** @type {WeakMap<object, { file: string, name: string }>} */
 const identities = new WeakMap();

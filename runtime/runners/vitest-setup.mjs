@@ -3,13 +3,13 @@ import path from 'node:path';
 import { runInThisContext } from 'node:vm';
 import { beforeAll, beforeEach, expect } from 'vitest';
 
-/** @type {typeof import('../host/suite.cjs') | undefined} */
+/** @type {typeof import('../suite/index.cjs') | undefined} */
 const suite = runInThisContext('process')[Symbol.for('flake-monster.suite')];
 
 /** @type {(task: any) => string[]} */
 const titles = (task) => (task && !task.filepath ? [...titles(task.suite), task.name] : []);
 
-/** @param {typeof import('../host/suite.cjs')} suite */
+/** @param {typeof import('../suite/index.cjs')} suite */
 function install(suite) {
   const worker = /** @type {any} */ (globalThis).__vitest_worker__;
   const file = path.normalize(expect.getState().testPath ?? worker.filepath);

@@ -7,7 +7,7 @@ const path = require('node:path');
 const { pathToFileURL } = require('node:url');
 const { add, escapeRegExp, take } = require('../host/argv.cjs');
 const { attempt, plan } = require('../host/plan.cjs');
-const suite = require('../host/suite.cjs');
+const suite = require('../suite/index.cjs');
 
 const CONFIG_NAMES = ['vitest', 'vite'].flatMap((tool) => ['ts', 'mts', 'cts', 'js', 'mjs', 'cjs'].map((ending) => `${tool}.config.${ending}`));
 

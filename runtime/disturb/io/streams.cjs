@@ -1,10 +1,10 @@
 // Delays sockets, HTTP requests, child processes and file streams. The chunks of one stream keep their order.
 'use strict';
 
-const { callerOf } = require('../host/caller.cjs');
+const { callerOf } = require('../../host/caller.cjs');
 const { delayFor, intercept } = require('./operation.cjs');
 
-/** @typedef {import('../host/caller.cjs').Caller} Caller */
+/** @typedef {import('../../host/caller.cjs').Caller} Caller */
 
 /** @type {WeakMap<object, Caller>} Who each stream is reading for; a kept-alive socket changes hands. */
 const readers = new WeakMap();

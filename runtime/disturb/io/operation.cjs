@@ -2,10 +2,10 @@
 'use strict';
 
 const { promisify } = require('node:util');
-const { engine } = require('../host/engine.cjs');
-const { plan } = require('../host/plan.cjs');
-const { state } = require('../host/waits.cjs');
-const { callerOf, context } = require('../host/caller.cjs');
+const { engine } = require('../../host/engine.cjs');
+const { plan } = require('../../host/plan.cjs');
+const { state } = require('../../host/waits.cjs');
+const { callerOf, context } = require('../../host/caller.cjs');
 
 /** @typedef {'start' | 'finish'} Phase */
 /** @typedef {{ usual: Phase, promised?: boolean, deferrable?: boolean }} Style */
@@ -27,7 +27,7 @@ function intercept(owner, name, apply) {
 
 /**
  * Counts a pass through one phase of the caller's line. The result runs its argument, late or at once.
- * @param {import('../host/caller.cjs').Caller} caller
+ * @param {import('../../host/caller.cjs').Caller} caller
  * @param {Phase} phase
  * @param {boolean} usual the other phase is slow a quarter as often
  * @returns {((then: () => void) => void) | undefined} nothing if this pass has no delay

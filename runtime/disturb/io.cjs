@@ -3,7 +3,7 @@
 'use strict';
 
 const { syncBuiltinESMExports } = require('node:module');
-const { intercept, late } = require('./operation.cjs');
+const { intercept, late } = require('./io/operation.cjs');
 
 /** What changes the world usually starts late; what reads it usually finishes late. */
 const FS_WRITES = 'appendFile chmod chown copyFile cp link mkdir rename rm rmdir symlink truncate unlink utimes writeFile';
@@ -18,7 +18,7 @@ const SUBTLE = 'decrypt deriveBits deriveKey digest encrypt exportKey generateKe
 /**
  * @param {any} owner
  * @param {string} names
- * @param {import('./operation.cjs').Style} style
+ * @param {import('./io/operation.cjs').Style} style
  */
 function delayAll(owner, names, style) {
   for (const name of names.split(' ')) intercept(owner, name, late(style));
@@ -39,7 +39,7 @@ function install() {
   delayAll(crypto, CRYPTO, { usual: 'finish' });
   delayAll(Object.getPrototypeOf(crypto.webcrypto.subtle), SUBTLE, { promised: true, usual: 'finish' });
   intercept(globalThis, 'fetch', late({ promised: true, usual: 'start', deferrable: true }));
-  require('./streams.cjs').install();
+  require('./io/streams.cjs').install();
   syncBuiltinESMExports();
 }
 

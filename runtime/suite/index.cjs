@@ -1,0 +1,119 @@
+// What every runner's hook needs: which tests to run and in what order, and where to report them.
+'use strict';
+
+const { stripVTControlCharacters } = require('node:util');
+const { eachDisturbance } = require('../disturb/index.cjs');
+const { KEY, current } = require('../host/engine.cjs');
+const { plan, log } = require('../host/plan.cjs');
+const { sandbox } = require('../host/sandbox.cjs');
+const waits = require('../host/waits.cjs');
+const { arrange, chooseFiles, familyRank, fileRank, rank } = require('./selection.cjs');
+
+const clock = process.hrtime.bigint;
+/** @type {Set<string>} */
+const announced = new Set();
+
+/**
+ * Takes over the global object that tests will see.
+ * @param {any} global
+ * @param {string} [file] the test file that is about to load
+ */
+function enter(global, file) {
+  sandbox.global = global;
+  const engine = current();
+  if (engine) {
+    engine.realm = global;
+    if (!global[KEY]) Object.defineProperty(global, KEY, { value: engine, configurable: true });
+  }
+  if (file) resetDelays(file);
+  eachDisturbance((disturbance) => disturbance.enter?.(global, file));
+}
+
+/**
+ * @param {string} file
+ * @param {string} [test]
+ */
+function resetDelays(file, test) {
+  current()?.reset();
+  Object.assign(waits.state, { during: { file, test }, spentInTest: 0 });
+}
+
+/**
+ * A test is starting. Call counts and randomness start afresh, so that it gets the same delays and
+ * numbers whichever tests ran before it.
+ * @param {string} file
+ * @param {string} name
+ */
+function begin(file, name) {
+  resetDelays(file, name);
+  eachDisturbance((disturbance) => disturbance.begin?.(file, name));
+  log({ e: 'began', file, name, at: Number(clock() / 1000n) });
+}
+
+/**
+ * Announces a runner, unless it is itself the subject of a test.
+ * @param {string} name
+ */
+function claim(name) {
+  if (process.env.FLAKE_MONSTER_RUNNER && !announced.has(name)) return false;
+  process.env.FLAKE_MONSTER_RUNNER = name;
+  announced.add(name);
+  log({ e: 'runner', name, directory: process.cwd() });
+  return true;
+}
+
+/**
+ * Logs an event with no data, once.
+ * @param {'retries' | 'browser' | 'workers'} e
+ */
+function note(e) {
+  if (!announced.has(e)) log({ e });
+  announced.add(e);
+}
+
+/** @param {any} error */
+function describe(error) {
+  const text = typeof error === 'string' ? error : String(error?.message || error?.stack || error);
+  return stripVTControlCharacters(text.slice(0, 4000));
+}
+
+/**
+ * @param {{ file: string, name: string, status: 'pass' | 'fail' | 'skip', ms?: number | null, error?: unknown, project?: string }} result
+ */
+function report({ error, ms, ...result }) {
+  log({ e: 'test', ...result, ms: ms || 0, message: result.status === 'fail' ? describe(error) : '' });
+}
+
+/**
+ * A failure outside any test.
+ * @param {string | undefined} file
+ * @param {unknown} error
+ */
+function fault(file, error) {
+  log({ e: 'fault', file: file ?? '', message: describe(error) });
+}
+
+/** The worker count that this run asks for; an order needs one. */
+function workers() {
+  if (plan.workers) note('workers');
+  return plan.ordered ? 1 : plan.workers;
+}
+
+module.exports = {
+  arrange,
+  begin,
+  chooseFiles,
+  claim,
+  enter,
+  familyRank,
+  fault,
+  fileRank,
+  note,
+  plan,
+  rank,
+  report,
+  workers,
+  useSourceMaps: (/** @type {typeof sandbox.sourceMapOf} */ lookUp) => void (sandbox.sourceMapOf = lookUp),
+};
+// Setup files inside a runner's sandbox cannot load this module, but can reach the real `process`.
+Object.defineProperty(process, Symbol.for('flake-monster.suite'), { value: module.exports, configurable: true });
