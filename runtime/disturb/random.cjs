@@ -1,22 +1,19 @@
 // Seeds `Math.random`, afresh for each test, so that a test draws the same numbers whichever ran before it.
 'use strict';
 
+const { draw, hashName } = require('../engine/draws.cjs');
 const { log, plan } = require('../host/plan.cjs');
 
-let state = 0;
+let hash = 0;
+let draws = 0;
 
-/** @param {string} text */
-function reseed(text) {
-  state = plan.random ?? 0;
-  for (let at = 0; at < text.length; at++) state = Math.imul(state ^ text.charCodeAt(at), 16777619);
+/** @param {string} name */
+function reseed(name) {
+  hash = hashName(Math, plan.random ?? 0, name);
+  draws = 0;
 }
 
-function random() {
-  let bits = (state = (state + 2654435769) | 0);
-  bits = Math.imul(bits ^ (bits >>> 16), 2246822507);
-  bits = Math.imul(bits ^ (bits >>> 13), 3266489909);
-  return ((bits ^ (bits >>> 16)) >>> 0) / 4294967296;
-}
+const random = () => draw(Math, hash, ++draws);
 
 /** @param {string} file */
 const relative = (file) => file.replace(plan.root, '');

@@ -10,7 +10,7 @@ const { stringify } = JSON;
 /** Half of a surrogate pair is not JSON to every reader. @type {(key: string, value: unknown) => unknown} */
 const wellFormed = (_, value) => (typeof value === 'string' ? toUSVString(value) : value);
 
-/** @returns {import('../types').RunPlan} */
+/** @returns {import('../protocol').RunPlan} */
 function read() {
   try {
     return JSON.parse(readFileSync(path.join(__dirname, '..', 'plan.json'), 'utf8'));

@@ -100,7 +100,7 @@ function patient() {
   return plan.patient && (state.spentInTest < 3 * plan.max || !state.during.test) && state.spent < 6 * plan.max + now() / 4;
 }
 
-/** @type {import('../types').Host['wait']} */
+/** @type {import('../engine/types').Host['wait']} */
 function wait(hold, done) {
   const begun = now();
   if (plan.step && !hold.exact) hold.ms = Math.max(plan.min, Math.min(hold.ms, Math.max(nextTimer(), 0) + 3));

@@ -34,7 +34,8 @@ function enter(global, file) {
  * @param {string} [test]
  */
 function resetDelays(file, test) {
-  current()?.reset();
+  current()?.sites.reset();
+  current()?.pauses.reset();
   Object.assign(waits.state, { during: { file, test }, spentInTest: 0 });
 }
 

@@ -170,8 +170,10 @@ impl<'a> RunnerEvents<'a> {
                     Status::Fail => Outcome::Failed(Failure::new(message)),
                     Status::Skip => Outcome::Skipped,
                 };
-                self.tests
-                    .push(ReportedTest { project, ..ReportedTest::new(TestId::new(self.relative(&file), name), outcome, ms) });
+                self.tests.push(ReportedTest {
+                    project,
+                    ..ReportedTest::new(TestId::new(self.relative(&file), name), outcome, ms)
+                });
             }
             Line::File { file, ok } => drop(self.files.insert(self.relative(&file), ok)),
             Line::Fault { file, message } => drop(self.faults.entry(self.relative(&file)).or_insert(message)),

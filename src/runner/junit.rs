@@ -8,7 +8,7 @@ use std::{
 
 use roxmltree::{Document, Node};
 
-use super::events::{RunnerEvents, ReportedTest};
+use super::events::{ReportedTest, RunnerEvents};
 use crate::model::{Failure, Outcome, TestId};
 
 /// File times come from a coarser clock than ours.

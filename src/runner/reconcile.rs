@@ -9,7 +9,7 @@ use std::{
 
 use super::{
     Request,
-    events::{RunnerEvents, ReportedTest},
+    events::{ReportedTest, RunnerEvents},
 };
 use crate::{
     analysis::time_limit,

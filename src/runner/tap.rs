@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::events::{RunnerEvents, ReportedTest};
+use super::events::{ReportedTest, RunnerEvents};
 use crate::model::{Failure, Outcome, TestId};
 
 const MAX_LINE: usize = 2_000;

@@ -1,7 +1,7 @@
 //! Turns a seed into delays. A schedule is a pure function of seed, delay range and site.
 //!
 //! Released seeds keep their meaning: any change to a number or a hash here, or to how
-//! `runtime/delay.js` draws from them, needs a new [`VERSION`] beside the old one.
+//! `runtime/engine/` draws from them, needs a new [`VERSION`] beside the old one.
 
 mod classic;
 mod overtake;

@@ -1,6 +1,9 @@
 import js from '@eslint/js';
 import globals from 'globals';
 
+/** Syntax that a compiler needs a helper for, or that cannot take a type annotation once pasted. */
+const needHelpers = ['ForOfStatement', 'SpreadElement', 'ArrayPattern', 'ClassBody', ':function ObjectPattern'];
+
 export default [
   // Fixtures stand for users' code.
   { ignores: ['fixtures/', 'target/'] },
@@ -9,12 +12,12 @@ export default [
   { files: ['runtime/report/*.js'], languageOptions: { globals: globals.browser } },
   {
     // It is pasted into other people's files, so it may name no global but `globalThis`.
-    files: ['runtime/delay.js'],
+    files: ['runtime/engine/*.cjs'],
     languageOptions: {
       ecmaVersion: 2015,
-      sourceType: 'script',
-      globals: { ...Object.fromEntries(Object.keys({ ...globals.node, ...globals.es2015 }).map((name) => [name, 'off'])), globalThis: 'readonly', __FlakeMonsterPlan__: 'readonly' },
+      sourceType: 'commonjs',
+      globals: { ...Object.fromEntries(Object.keys({ ...globals.node, ...globals.es2015 }).map((name) => [name, 'off'])), require: 'readonly', module: 'readonly', globalThis: 'readonly', __FlakeMonsterPlan__: 'readonly' },
     },
-    rules: { 'no-unused-vars': ['error', { vars: 'local', caughtErrors: 'none' }] },
+    rules: { 'no-unused-vars': ['error', { caughtErrors: 'none' }], 'no-restricted-syntax': ['error', ...needHelpers] },
   },
 ];

@@ -2,8 +2,9 @@
 'use strict';
 
 const { promisify } = require('node:util');
+const { draw } = require('../../engine/draws.cjs');
 const { engine } = require('../../host/engine.cjs');
-const { plan } = require('../../host/plan.cjs');
+const { log, plan } = require('../../host/plan.cjs');
 const { state } = require('../../host/waits.cjs');
 const { callerOf, context } = require('../../host/caller.cjs');
 
@@ -34,18 +35,18 @@ function intercept(owner, name, apply) {
  */
 function delayFor(caller, phase, usual) {
   if (plan.ignoredLines[caller.file]?.some(([first, last]) => first <= caller.line && caller.line <= last)) return undefined;
-  const delays = engine();
+  const { sites, pauses } = engine();
   const key = `io:${phase}:${caller.line}:${caller.file}`;
-  const site = delays.site(key, -1, `${caller.file} ${caller.name} ${phase}`);
+  const site = sites.get(key, -1, `${caller.file} ${caller.name} ${phase}`);
   if (site.ms < 0) {
     if (usual && plan.pins) plan.pins[key] ??= plan.pins[`io:usual:${caller.line}:${caller.file}`];
-    const slow = delays.draw(site, 0) * 100 < plan.share / (usual ? 1 : 4);
-    const percent = plan.low + (plan.high - plan.low) * delays.draw(site, 1);
+    const slow = draw(Math, site.hash, 0) * 100 < plan.share / (usual ? 1 : 4);
+    const percent = plan.low + (plan.high - plan.low) * draw(Math, site.hash, 1);
     site.ms = slow ? Math.round(plan.min + ((plan.max - plan.min) * percent) / 100) : plan.min;
-    delays.host.log({ e: 'function', key, name: caller.name });
+    log({ e: 'function', key, name: caller.name });
   }
-  const pass = delays.pass(site);
-  return pass?.ms ? (then) => delays.pause(site, pass, false, then) : undefined;
+  const pass = sites.pass(site);
+  return pass?.ms ? (then) => pauses.start(site, pass, false, then) : undefined;
 }
 
 /** @param {any} value */
@@ -81,7 +82,7 @@ function late({ usual, promised, deferrable }) {
       let held = false;
       finish(() => {
         // Whoever awaits this operation has been kept waiting already.
-        if (held) engine().resumed();
+        if (held) engine().turns.resumed();
         answer();
       });
       held = true;
@@ -129,7 +130,7 @@ function late({ usual, promised, deferrable }) {
         call();
       } catch (error) {
         if (!returned) throw error;
-        engine().host.log({ e: 'distorted', ...state.during });
+        log({ e: 'distorted', ...state.during });
         callback(error);
       }
     });

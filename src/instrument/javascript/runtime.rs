@@ -1,9 +1,9 @@
-//! Prints `runtime/delay.js` as the one-line function that each injected file gets.
+//! Prints `runtime/engine/`, which `build.rs` has joined, as the one-line function that each injected file gets.
 
-use std::sync::LazyLock;
+use std::{collections::HashMap, sync::LazyLock};
 
 use swc_common::DUMMY_SP;
-use swc_ecma_ast::{ArrowExpr, BindingIdent, TsKeywordType, TsKeywordTypeKind, TsTypeAnn};
+use swc_ecma_ast::{ArrowExpr, BindingIdent, Ident, KeyValueProp, Prop, TsKeywordType, TsKeywordTypeKind, TsTypeAnn};
 use swc_ecma_visit::{VisitMut, VisitMutWith};
 
 use super::proof;
@@ -26,13 +26,42 @@ pub fn function(dialect: Dialect, hides_global: bool, plan: &str) -> String {
 }
 
 fn body(typed: bool) -> String {
-    let parsed = syntax::parse_unchecked(include_bytes!("../../../runtime/delay.js"), Dialect::JavaScript);
+    let joined = include_bytes!(concat!(env!("OUT_DIR"), "/delay_function.js"));
+    let parsed = syntax::parse_unchecked(joined, Dialect::JavaScript);
     let declaration = parsed.ok().and_then(|parsed| parsed.program.script()?.body.pop()?.decl()?.fn_decl());
-    let mut body = declaration.and_then(|own| own.function.body).expect("delay.js declares one function");
+    let mut body = declaration.and_then(|own| own.function.body).expect("the engine is one function");
+    body.visit_mut_with(&mut Shorten::default());
     if typed {
         body.visit_mut_with(&mut Annotate);
     }
     String::from_utf8_lossy(&proof::print(&body)).into_owned()
+}
+
+/// Gives each variable a short name, since every injected file carries the function. Equal names stay equal
+/// and different ones stay different, so scopes need no analysis.
+#[derive(Default)]
+struct Shorten(HashMap<String, String>);
+
+/// The names that are declared outside the function's body.
+const OUTER_NAMES: [&str; 4] = ["tag", "rest", "globalThis", "__FlakeMonsterPlan__"];
+
+impl VisitMut for Shorten {
+    fn visit_mut_ident(&mut self, name: &mut Ident) {
+        if OUTER_NAMES.contains(&name.sym.as_str()) {
+            return;
+        }
+        // a to z, then a1 to z1, and so on: none of them is a keyword.
+        let (round, letter) = (self.0.len() / 26, char::from(b'a' + (self.0.len() % 26) as u8));
+        let fresh = || if round == 0 { letter.to_string() } else { format!("{letter}{round}") };
+        name.sym = self.0.entry(name.sym.to_string()).or_insert_with(fresh).as_str().into();
+    }
+
+    fn visit_mut_prop(&mut self, prop: &mut Prop) {
+        if let Prop::Shorthand(name) = prop {
+            *prop = KeyValueProp { key: name.clone().into(), value: name.clone().into() }.into();
+        }
+        prop.visit_mut_children_with(self);
+    }
 }
 
 /// Types everything as `any`, so that the function passes `tsc --strict` however it is reflowed.

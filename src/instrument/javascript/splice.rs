@@ -22,7 +22,7 @@ pub enum Form {
     EmptyBody(Range<usize>),
     /// A forced delay before this body of an arrow function.
     ArrowBody(Range<usize>),
-    /// A wrapper round this value, with its letter in `runtime/delay.js`.
+    /// A wrapper round this value, with its letter in `runtime/engine/tags.cjs`.
     Wrap(char, Range<usize>),
 }
 

@@ -1,4 +1,4 @@
-// The shapes that the delay function, the preload and the Rust side agree on.
+// The shapes that the runtime and the Rust side agree on.
 
 /** The schedule and the conditions of one run. `src/schedule` and `src/runner/plan.rs` write it. */
 export interface Plan {
@@ -27,7 +27,6 @@ export interface Plan {
   preload?: string;
   /** Where a page sends its events. */
   report?: string;
-  host?: Host;
 }
 
 export interface RunPlan extends Plan {
@@ -52,62 +51,4 @@ export interface RunPlan extends Plan {
   ordered?: boolean;
   workers?: number;
   random?: number;
-}
-
-export interface Site {
-  key: string;
-  hash: number;
-  ms: number;
-  calls: number;
-  spent: number;
-}
-
-/** One pass through a site. */
-export interface Pass {
-  call: number;
-  ms: number;
-  forced?: boolean;
-}
-
-export interface Hold {
-  e: 'hold';
-  key: string;
-  call: number;
-  ms: number;
-  instant: boolean;
-  /** It lasts its whole length, whatever else is going on. */
-  exact: boolean;
-  forced?: boolean;
-}
-
-export interface Host {
-  now(): number;
-  /** Whether the time budget has room for another delay. */
-  allows(): boolean;
-  log(event: object): void;
-  /** Calls `done` once the pending microtasks have run. */
-  drain(done: () => void): void;
-  wait(hold: Hold, done: (waited: number) => void): void;
-}
-
-export interface Engine {
-  /** The global object of the code under test. */
-  realm: any;
-  host: Host;
-  /** Starts the call counts and budgets again, for a new test. */
-  reset(): void;
-  /** Notes that the user's code is continuing after a wait. */
-  resumed(): void;
-  site(key: string, ms: number, name: string): Site;
-  /** A number in [0, 1) that depends only on the seed, the site and `salt`. */
-  draw(site: Site, salt: number): number;
-  /** Counts a call; nothing if the site must stay out of the way. */
-  pass(site: Site, forced?: boolean): Pass | undefined;
-  pause(site: Site, pass: Pass, instant: boolean, done: () => void): void;
-  visit(realm: any, tag: any, rest: any[]): any;
-}
-
-declare global {
-  /** Stands for the plan, in `delay.js`. */
-  const __FlakeMonsterPlan__: Plan;
 }

@@ -1,0 +1,74 @@
+// Puts the engine together, and sends each injected call to the part that handles it.
+'use strict';
+
+const { watchSteps } = require('./iterables.cjs');
+const { createPageHost } = require('./page.cjs');
+const { createPauses } = require('./pauses.cjs');
+const { createWatch } = require('./promises.cjs');
+const { createSites } = require('./sites.cjs');
+const { Kind, isLiteral, readTag } = require('./tags.cjs');
+const { isFakeTimer } = require('./timers.cjs');
+const { createTurns } = require('./turns.cjs');
+
+/** @type {(realm: import('./types').Realm, plan: import('./types').Plan, host: import('./types').Host) => import('./types').Engine} */
+const createEngine = (realm, plan, host) => {
+  const Native = realm.Promise;
+  const context = { realm, plan, host, timersAreFake: () => isFakeTimer(engine.realm.setTimeout) };
+  const sites = createSites(context);
+  const pauses = createPauses(context);
+  const turns = createTurns(host);
+  const watch = createWatch(context, { sites, pauses, turns });
+  /** The forced delay that the next call with no argument awaits. @type {unknown} */
+  let pending;
+
+  /** @type {(tag: import('./types').Tag) => import('./types').Site} */
+  const siteOf = (tag) => {
+    const planned = plan.delays && tag.key in plan.delays ? plan.delays[tag.key] : plan.min;
+    return sites.get(tag.key, tag.ms === void 0 ? planned : tag.ms, isLiteral(tag.key) ? '' : tag.key);
+  };
+
+  /** A promise if the site waits now, and otherwise false, so that a quiet site never yields. @type {(site: import('./types').Site) => unknown} */
+  const force = (site) => {
+    const pass = sites.pass(site, true);
+    let waits = false;
+    pending = pass && pass.ms && new Native((resolve) => (waits = pauses.start(site, pass, false, () => resolve(void 0))));
+    return waits && pending;
+  };
+
+  /** @type {import('./types').Engine} */
+  const engine = {
+    realm,
+    sites,
+    pauses,
+    turns,
+    visit: (caller, first, rest) => {
+      engine.realm = caller;
+      const value = rest[0];
+      if (typeof first !== 'string' && rest.length) return value;
+      if (first === void 0) return pending;
+      const tag = readTag(first);
+      const site = siteOf(tag);
+      if (tag.kind === Kind.Forced) return force(site);
+      if (tag.kind === Kind.ForAwait) return watchSteps(realm, value, (step) => watch(site, Kind.Await, step));
+      return watch(site, tag.kind, value);
+    },
+  };
+  return engine;
+};
+
+/**
+ * The preload's engine if it can be reached, as in a process that lost NODE_OPTIONS; otherwise one for a page.
+ * @type {(realm: import('./types').Realm, plan: import('./types').Plan) => import('./types').Engine}
+ */
+const startEngine = (realm, plan) => {
+  /** @type {import('./types').Engine | undefined} */
+  let preloaded;
+  try {
+    if (plan.preload) preloaded = realm.process.getBuiltinModule('module').createRequire(plan.preload)(plan.preload).engine();
+  } catch (_) {
+    preloaded = void 0;
+  }
+  return preloaded || createEngine(realm, plan, createPageHost(realm, plan.report));
+};
+
+module.exports = { createEngine, startEngine };

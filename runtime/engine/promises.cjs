@@ -1,0 +1,75 @@
+// Natural delays. A slow pass swaps the promise for a gate that opens late. A quiet pass gives the promise
+// back as it is, so that it adds no tick.
+'use strict';
+
+const { Kind } = require('./tags.cjs');
+
+/** A promise of any realm, but of no subclass and with no `then` of its own. @type {(value: unknown) => value is Promise<unknown>} */
+const isPlainPromise = (value) => {
+  const promise = /** @type {Promise<unknown>} */ (value);
+  const maker = {}.toString.call(value) === '[object Promise]' && promise.constructor;
+  return !!maker && maker.name === 'Promise' && promise.then === maker.prototype.then;
+};
+
+/** @type {(Maker: PromiseConstructor) => import('./types').Gate} */
+const createGate = (Maker) => {
+  const gate = /** @type {import('./types').Gate} */ ({});
+  gate.promise = new Maker((resolve, reject) => {
+    gate.resolve = resolve;
+    gate.reject = reject;
+  });
+  return gate;
+};
+
+/** @type {(context: import('./types').Context, parts: import('./types').Parts) => import('./types').Watch} */
+const createWatch = (context, parts) => {
+  const realm = context.realm;
+  const Native = realm.Promise;
+  const turns = parts.turns;
+  /** What to wait for in place of each watched promise, so that all who wait wake together, in order. @type {WeakMap<object, unknown>} */
+  const standIns = new realm.WeakMap();
+
+  /**
+   * Calls `wake` when `promise` has settled and the pass has had its delay.
+   * @type {(promise: Promise<unknown>, wait: import('./types').Wait, wake: (fulfilled: boolean, result: unknown) => void) => void}
+   */
+  const follow = (promise, wait, wake) => {
+    const called = turns.now();
+    let alreadySettled = true;
+    /** @type {(fulfilled: boolean) => (result: unknown) => void} */
+    const settle = (fulfilled) => (result) => {
+      const resume = () => {
+        turns.resumed();
+        wake(fulfilled, result);
+      };
+      // Only an operation can be slow. A promise that was settled long ago is none, and one that
+      // the user's code has just settled follows it by microtasks, however slow the machine.
+      const isOperation = alreadySettled ? wait.kind !== Kind.AwaitStored && wait.kind !== Kind.ThenStored : !turns.justResumed(called);
+      if (isOperation || context.plan.pins) parts.pauses.start(wait.site, wait.pass, turns.isSameTurn(called), resume);
+      else resume();
+    };
+    promise.then(settle(true), settle(false));
+    Native.resolve().then(() => (alreadySettled = false));
+  };
+
+  return (site, kind, value) => {
+    const promise = isPlainPromise(value) && value;
+    if (promise && standIns.has(promise)) return standIns.get(promise);
+    const pass = kind === Kind.HandOff ? { call: 0, ms: 0 } : parts.sites.pass(site);
+    if (!pass) return value;
+    // Only `await` takes any stand-in; elsewhere it must be a promise with nothing of its own.
+    const isKept = kind === Kind.Then || kind === Kind.ThenStored;
+    if (isKept ? !promise || realm.Object.keys(promise).length : !promise && !pass.ms) return value;
+
+    const gate = pass.ms ? createGate(promise ? /** @type {PromiseConstructor} */ (promise.constructor) : Native) : void 0;
+    const standIn = gate ? gate.promise : value;
+    if (promise) standIns.set(promise, standIn);
+    follow(promise || Native.resolve(value), { site, kind, pass }, (fulfilled, result) => {
+      if (promise) standIns.set(promise, promise);
+      if (gate) (fulfilled ? gate.resolve : gate.reject)(result);
+    });
+    return standIn;
+  };
+};
+
+module.exports = { createWatch };

@@ -1,0 +1,134 @@
+// The shapes that the engine's modules share.
+
+import type { Plan } from '../protocol';
+
+export type { Plan };
+
+/** A global object: Node's, a sandbox's, a page's or a worker's. */
+export type Realm = Omit<typeof globalThis, 'WebSocket'> & {
+  WebSocket?: new (address: string) => Socket;
+  'flake-monster[jt92-se2j!]'?: Engine;
+};
+
+export interface Socket {
+  readyState: number;
+  send(text: string): void;
+}
+
+/** `setTimeout`, with the marks that mocking libraries leave on it. */
+export type Timer = { name: string } & Partial<Record<'clock' | '_isMockFunction' | 'isSinonProxy' | 'mock' | 'and', unknown>>;
+
+export interface Tag {
+  kind: string;
+  key: string;
+  /** The site's delay, if the text carries it. */
+  ms?: number;
+}
+
+export interface Site {
+  key: string;
+  hash: number;
+  /** The longest that one pass waits. */
+  ms: number;
+  calls: number;
+  /** Milliseconds charged to it in this test. */
+  spent: number;
+}
+
+/** One pass through a site. */
+export interface Pass {
+  call: number;
+  ms: number;
+  forced?: boolean;
+}
+
+export interface Hold {
+  e: 'hold';
+  key: string;
+  call: number;
+  ms: number;
+  instant: boolean;
+  /** It lasts its whole length, whatever else is going on. */
+  exact: boolean;
+  forced?: boolean;
+}
+
+export interface Host {
+  now(): number;
+  /** Whether the time budget has room for another delay. */
+  allows(): boolean;
+  log(event: object): void;
+  /** Calls `done` once the pending microtasks have run. */
+  drain(done: () => void): void;
+  wait(hold: Hold, done: (waited: number) => void): void;
+}
+
+export interface Context {
+  /** The realm that built the engine. */
+  realm: Realm;
+  plan: Plan;
+  host: Host;
+  timersAreFake(): boolean;
+}
+
+export interface Sites {
+  /** The site with this key. A new one draws by `name`, and is reported as reached unless that is empty. */
+  get(key: string, ms: number, name: string): Site;
+  /** Counts a call; nothing if the site must stay out of the way. */
+  pass(site: Site, forced?: boolean): Pass | undefined;
+  /** Starts the call counts and budgets again, for a new test. */
+  reset(): void;
+}
+
+export interface Pauses {
+  /** Calls `done` after the pass's delay, or at once if it gets none. True if it waits. */
+  start(site: Site, pass: Pass, instant: boolean, done: () => void): boolean;
+  reset(): void;
+}
+
+export interface Moment {
+  turn: number;
+  resumes: number;
+}
+
+export interface Turns {
+  now(): Moment;
+  /** Notes that the user's code is continuing after a wait. */
+  resumed(): void;
+  isSameTurn(moment: Moment): boolean;
+  /** Whether the user's code has continued after a wait since `moment`, and last did so in this turn. */
+  justResumed(moment: Moment): boolean;
+}
+
+export interface Parts {
+  sites: Sites;
+  pauses: Pauses;
+  turns: Turns;
+}
+
+export interface Wait {
+  site: Site;
+  kind: string;
+  pass: Pass;
+}
+
+export interface Gate {
+  promise: Promise<unknown>;
+  resolve(value: unknown): void;
+  reject(reason: unknown): void;
+}
+
+/** Gives what the user's code is to wait for in place of `value`. */
+export type Watch = (site: Site, kind: string, value: unknown) => unknown;
+
+export interface Engine extends Parts {
+  /** The global object of the code under test. */
+  realm: Realm;
+  /** Handles one injected call. Files injected by any release call this, so its signature is fixed. */
+  visit(realm: Realm, tag: unknown, rest: unknown[]): unknown;
+}
+
+declare global {
+  /** Stands for the plan, in `entry.cjs`. */
+  const __FlakeMonsterPlan__: Plan;
+}

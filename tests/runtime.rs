@@ -1,0 +1,22 @@
+//! The JavaScript side: the engine's unit tests, and the pasted function in a real program.
+
+mod common;
+
+use std::{fs, process::Command};
+
+use common::{Project, Ran, in_repository};
+
+#[test]
+fn the_engines_unit_tests_pass() {
+    let paths = fs::read_dir(in_repository("tests/engine")).unwrap().map(|entry| entry.unwrap().path());
+    let tests = paths.filter(|path| path.to_string_lossy().ends_with(".test.cjs"));
+    Ran::of(Command::new("node").arg("--test").args(tests)).exits(0);
+}
+
+#[test]
+fn the_pasted_function_stays_small() {
+    let project = Project::new(&[("a.mjs", "await f();\n")]);
+    project.run(&["inject", "--seed", "1"]).exits(0);
+    // Every injected file carries it, so its size sets the speed of `inject` and `restore`.
+    assert!(project.read("a.mjs").len() < 6_000, "{}", project.read("a.mjs").len());
+}
