@@ -55,7 +55,7 @@ function start() {
   if (TASK_RUNNERS.test(script)) return attempt('task runner', () => require('./runners/tasks.cjs').start(script));
   const linter = !process.env.FLAKE_MONSTER_RUNNER && LINTERS.exec(script);
   if (linter) {
-    log({ e: 'linter', name: linter[1] });
+    log({ e: 'linter' });
     return plan.skipLinters && process.exit(0);
   }
   if (process.env.npm_lifecycle_event?.startsWith('test') && process.env.npm_package_json && !process.env.FLAKE_MONSTER_RUNNER) {

@@ -1,54 +1,169 @@
-// The shapes that the runtime and the Rust side agree on.
+// Printed from src/runner/protocol.rs by `UPDATE_PROTOCOL=1 cargo test --lib protocol`.
 
-/** The schedule and the conditions of one run. `src/schedule` and `src/runner/plan.rs` write it. */
-export interface Plan {
-  seed: number;
-  min: number;
-  max: number;
-  /** Percent of a slow site's calls that are delayed. */
-  chance: number;
-  /** How many delays may run at once; 0 for any number. */
-  limit: number;
-  /** Percent by which one call's delay may fall short of its site's. */
-  spread: number;
-  /** Wait out a delay even when nothing else is going on. */
-  patient: boolean;
-  /** End a delay just after the next timer. */
-  step: boolean;
-  /** Percent of sites that are slow, and the percents of the range that their delays lie between. */
-  share: number;
-  low: number;
-  high: number;
-  /** Site key to delay, for text that does not carry its own. */
-  delays?: Record<string, number>;
-  /** Site key to call (0 for all) to delay. When present, nothing else is delayed. */
-  pins?: Record<string, Record<number, number>>;
-  /** The path of the preload. */
-  preload?: string;
-  /** Where a page sends its events. */
-  report?: string;
-}
+export type Version = 1;
 
-export interface RunPlan extends Plan {
-  root: string;
-  /** The folder for event files; absent in a debugging session. */
-  events?: string;
-  /** The project files whose lines can be named as the caller of something. */
-  userFiles: string[];
-  ignoredLines: Record<string, [first: number, last: number][]>;
-  io: boolean;
-  /** Whether any delay is to run, or to be counted. */
-  injected: boolean;
-  /** The runners that may be hooked; all if absent. */
-  runners?: string[];
-  /** Whether linters and the like are passed over, because our text trips them. */
-  skipLinters?: boolean;
-  /** Run only the tests that import these, if the runner can tell. */
-  related?: string[];
-  files?: string[];
-  tests?: [file: string, name: string][];
-  /** Whether `tests` is also the order to run them in. */
-  ordered?: boolean;
-  workers?: number;
-  random?: number;
-}
+/**
+ * What the delay engine needs. Injected text carries one, for places that the preload cannot reach.
+ */
+export type Plan = {
+/**
+ * Site key to delay, for text that does not carry its own.
+ */
+delays?: { [key in string]: number },
+/**
+ * The path of the preload.
+ */
+preload?: string,
+/**
+ * Where a page sends its events.
+ */
+report?: string,
+/**
+ * Site key to call (0 for all) to milliseconds. When present, nothing else is delayed.
+ */
+pins?: { [key in string]: { [key in number]: number } }, seed: number, min: number, max: number,
+/**
+ * Percent of sites that are slow.
+ */
+share: number,
+/**
+ * A slow site's delay lies between these percents of the range.
+ */
+low: number, high: number,
+/**
+ * Percent of a slow site's calls that are delayed.
+ */
+chance: number,
+/**
+ * Percent by which one call's delay may fall short of its site's.
+ */
+spread: number,
+/**
+ * How many delays may run at once; 0 for any number.
+ */
+limit: number,
+/**
+ * Wait out a delay even when nothing else is going on.
+ */
+patient: boolean,
+/**
+ * End a delay just after the next timer.
+ */
+step: boolean, };
+
+/**
+ * What the preload needs to know about one run.
+ */
+export type RunPlan = { protocol: Version, root: string,
+/**
+ * Whether any delay is to run, or to be counted.
+ */
+injected: boolean, io: boolean,
+/**
+ * The project files whose lines can be named as the caller of something.
+ */
+userFiles: Array<string>,
+/**
+ * The first and last line of each stretch that the user asks us to leave alone.
+ */
+ignoredLines: { [key in string]: Array<[number, number]> },
+/**
+ * Whether linters and the like are passed over, because our text trips them.
+ */
+skipLinters: boolean,
+/**
+ * The runners that may be hooked; all if absent.
+ */
+runners?: Array<string>,
+/**
+ * The folder for event files; absent in a debugging session.
+ */
+events?: string, workers?: number,
+/**
+ * Seeds `Math.random`.
+ */
+random?: number,
+/**
+ * Site key to delay, for text that does not carry its own.
+ */
+delays?: { [key in string]: number },
+/**
+ * The path of the preload.
+ */
+preload?: string,
+/**
+ * Where a page sends its events.
+ */
+report?: string,
+/**
+ * Site key to call (0 for all) to milliseconds. When present, nothing else is delayed.
+ */
+pins?: { [key in string]: { [key in number]: number } }, seed: number, min: number, max: number,
+/**
+ * Percent of sites that are slow.
+ */
+share: number,
+/**
+ * A slow site's delay lies between these percents of the range.
+ */
+low: number, high: number,
+/**
+ * Percent of a slow site's calls that are delayed.
+ */
+chance: number,
+/**
+ * Percent by which one call's delay may fall short of its site's.
+ */
+spread: number,
+/**
+ * How many delays may run at once; 0 for any number.
+ */
+limit: number,
+/**
+ * Wait out a delay even when nothing else is going on.
+ */
+patient: boolean,
+/**
+ * End a delay just after the next timer.
+ */
+step: boolean,
+/**
+ * Run only the tests that import these, if the runner can tell.
+ */
+related?: Array<string>, files?: Array<string>,
+/**
+ * Each test's file and name.
+ */
+tests?: Array<[string, string]>,
+/**
+ * Whether `tests` is also the order to run them in.
+ */
+ordered: boolean, };
+
+/**
+ * One line of an event file, or of a page's messages.
+ */
+export type RuntimeEvent = { "e": "hello", protocol: number, } | { "e": "runner", name: string, directory: string, } | { "e": "script", manifest: string, } | { "e": "began", file: string, name: string,
+/**
+ * Microseconds on a clock that all processes share.
+ */
+at: number, } | { "e": "test" } & TestEnded | { "e": "file", file: string, ok: boolean, } | { "e": "fault", file: string, message: string, } | { "e": "reach", key: string, } | { "e": "function", key: string, name: string, } | { "e": "hold" } & Held | { "e": "unfit", name: string, message: string, } | { "e": "linter" } | { "e": "retries" } | { "e": "browser" } | { "e": "workers" } | { "e": "random" } | { "e": "distorted" };
+
+export type TestEnded = { file: string, name: string, status: Status, ms: number, message: string, project?: string, };
+
+export type Status = "pass" | "fail" | "skip";
+
+/**
+ * A delay has begun.
+ */
+export type Held = { key: string, call: number, ms: number,
+/**
+ * The wait would have ended before the event loop turned.
+ */
+instant: boolean,
+/**
+ * The file and the test that were running.
+ */
+file?: string, test?: string, caller?: Caller, };
+
+export type Caller = { file: string, line: number, };

@@ -20,3 +20,13 @@ fn the_pasted_function_stays_small() {
     // Every injected file carries it, so its size sets the speed of `inject` and `restore`.
     assert!(project.read("a.mjs").len() < 6_000, "{}", project.read("a.mjs").len());
 }
+
+#[test]
+fn a_preload_says_so_when_its_plan_is_of_another_version() {
+    let project = Project::new(&[("a.mjs", "console.log(await Number(1));\n")]);
+    project.run(&["inject"]).exits(0);
+    let home = "./.flake-monster/node_modules/flake-monster";
+    project.write(&format!("{home}/plan.json"), r#"{"protocol":0,"root":"/","io":true,"injected":true}"#);
+    let ran = project.shell(&format!("node --require {home}/preload.cjs a.mjs"));
+    assert_eq!(ran.exits(0).says("its plan has protocol 0").stdout, "1\n");
+}

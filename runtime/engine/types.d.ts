@@ -1,6 +1,6 @@
 // The shapes that the engine's modules share.
 
-import type { Plan } from '../protocol';
+import type { Held, Plan, RuntimeEvent } from '../protocol';
 
 export type { Plan };
 
@@ -42,12 +42,8 @@ export interface Pass {
   forced?: boolean;
 }
 
-export interface Hold {
+export interface Hold extends Held {
   e: 'hold';
-  key: string;
-  call: number;
-  ms: number;
-  instant: boolean;
   /** It lasts its whole length, whatever else is going on. */
   exact: boolean;
   forced?: boolean;
@@ -57,7 +53,7 @@ export interface Host {
   now(): number;
   /** Whether the time budget has room for another delay. */
   allows(): boolean;
-  log(event: object): void;
+  log(event: RuntimeEvent): void;
   /** Calls `done` once the pending microtasks have run. */
   drain(done: () => void): void;
   wait(hold: Hold, done: (waited: number) => void): void;

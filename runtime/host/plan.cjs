@@ -10,14 +10,26 @@ const { stringify } = JSON;
 /** Half of a surrogate pair is not JSON to every reader. @type {(key: string, value: unknown) => unknown} */
 const wellFormed = (_, value) => (typeof value === 'string' ? toUSVString(value) : value);
 
+/** @type {import('../protocol').Version} */
+const VERSION = 1;
+
+/** Stands in when there is no plan to follow. It has no root, so the process is left alone. @type {import('../protocol').RunPlan} */
+const IDLE = {
+  ...{ protocol: VERSION, root: '', injected: false, io: false, userFiles: [], ignoredLines: {}, skipLinters: false, ordered: false },
+  ...{ seed: 0, min: 0, max: 0, share: 0, low: 0, high: 0, chance: 0, spread: 0, limit: 0, patient: false, step: false },
+};
+
 /** @returns {import('../protocol').RunPlan} */
 function read() {
   try {
-    return JSON.parse(readFileSync(path.join(__dirname, '..', 'plan.json'), 'utf8'));
+    const found = JSON.parse(readFileSync(path.join(__dirname, '..', 'plan.json'), 'utf8'));
+    if (found.protocol === VERSION) return found;
+    const cause = `this preload reads protocol ${VERSION}, but its plan has protocol ${found.protocol ?? 'none'}, so it does nothing`;
+    writeSync(2, `flake-monster: ${cause}\nhelp: run \`flake-monster restore\`, then use one version of flake-monster\n`);
   } catch {
-    // A process that outlived its run has no plan, and is left alone.
-    return /** @type {any} */ ({});
+    // A process that outlived its run has no plan.
   }
+  return IDLE;
 }
 
 const plan = read();
@@ -27,12 +39,15 @@ let file;
 
 /**
  * Writes at once, so that a crash loses nothing.
- * @param {object} event
+ * @param {import('../protocol').RuntimeEvent} event
  */
 function log(event) {
   if (!plan.events) return;
   try {
-    file ??= openSync(path.join(plan.events, `${born}-${process.pid}-${threadId}`), 'a');
+    if (file === undefined) {
+      file = openSync(path.join(plan.events, `${born}-${process.pid}-${threadId}`), 'a');
+      log({ e: 'hello', protocol: VERSION });
+    }
     writeSync(file, `${stringify(event, wellFormed)}\n`);
   } catch {
     plan.events = undefined;

@@ -8,85 +8,11 @@ use std::{
     time::Duration,
 };
 
-use serde::Deserialize;
-
+use super::protocol::{self, Held, RuntimeEvent, Status, TestEnded};
 use crate::model::{Fact, Failure, Hold, HoldTarget, Outcome, Phase, Run, SiteKey, TestId, TestResult};
 
 /// More than narrowing could ever use.
 const MAX_HOLDS: usize = 200_000;
-
-#[derive(Deserialize)]
-#[serde(tag = "e", rename_all = "snake_case")]
-enum Line {
-    Runner {
-        name: String,
-        directory: String,
-    },
-    Script {
-        manifest: String,
-    },
-    Began {
-        file: String,
-        name: String,
-        at: u64,
-    },
-    Test {
-        file: String,
-        name: String,
-        status: Status,
-        ms: f64,
-        message: String,
-        project: Option<String>,
-    },
-    File {
-        file: String,
-        ok: bool,
-    },
-    Fault {
-        file: String,
-        message: String,
-    },
-    Reach {
-        key: String,
-    },
-    Function {
-        key: String,
-        name: String,
-    },
-    Hold {
-        key: String,
-        call: u32,
-        ms: f64,
-        instant: bool,
-        file: Option<String>,
-        test: Option<String>,
-        caller: Option<Caller>,
-    },
-    Unfit {
-        name: String,
-        message: String,
-    },
-    Linter,
-    Retries,
-    Browser,
-    Workers,
-    Random,
-    Distorted,
-}
-
-#[derive(Deserialize)]
-struct Caller {
-    file: String,
-    line: u32,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Status {
-    Pass,
-    Fail,
-    Skip,
-}
 
 /// One result as a runner gave it, before equal titles are numbered.
 pub(super) struct ReportedTest {
@@ -144,8 +70,16 @@ impl<'a> RunnerEvents<'a> {
     /// A line that a kill cut short is passed over.
     pub fn read(&mut self, text: impl BufRead) {
         for line in text.split(b'\n').map_while(Result::ok) {
-            if let Ok(line) = serde_json::from_slice(&line) {
-                self.take(line);
+            match serde_json::from_slice(&line) {
+                Ok(RuntimeEvent::Hello { protocol }) if protocol != protocol::VERSION => {
+                    self.run.notes.insert(format!(
+                        "a process loaded the preload of another flake-monster (protocol {protocol}, not {}), so its events are not read; take that preload out of NODE_OPTIONS",
+                        protocol::VERSION
+                    ));
+                    return;
+                }
+                Ok(event) => self.take(event),
+                Err(_) => {}
             }
         }
     }
@@ -156,15 +90,18 @@ impl<'a> RunnerEvents<'a> {
             .map_or(path.into(), |inside| inside.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
     }
 
-    fn take(&mut self, line: Line) {
-        match line {
-            Line::Runner { name, directory } => drop(self.run.runners.insert((name, self.relative(&directory)))),
-            Line::Script { manifest } => drop(
+    fn take(&mut self, event: RuntimeEvent) {
+        match event {
+            RuntimeEvent::Hello { .. } => {}
+            RuntimeEvent::Runner { name, directory } => {
+                self.run.runners.insert((name, self.relative(&directory)));
+            }
+            RuntimeEvent::Script { manifest } => drop(
                 self.scripts
                     .insert(self.relative(&manifest).trim_end_matches("package.json").trim_end_matches('/').into()),
             ),
-            Line::Began { file, name, at } => self.began.push((at, TestId::new(self.relative(&file), name))),
-            Line::Test { file, name, status, ms, message, project } => {
+            RuntimeEvent::Began { file, name, at } => self.began.push((at, TestId::new(self.relative(&file), name))),
+            RuntimeEvent::Test(TestEnded { file, name, status, ms, message, project }) => {
                 let outcome = match status {
                     Status::Pass => Outcome::Passed,
                     Status::Fail => Outcome::Failed(Failure::new(message)),
@@ -175,33 +112,33 @@ impl<'a> RunnerEvents<'a> {
                     ..ReportedTest::new(TestId::new(self.relative(&file), name), outcome, ms)
                 });
             }
-            Line::File { file, ok } => drop(self.files.insert(self.relative(&file), ok)),
-            Line::Fault { file, message } => drop(self.faults.entry(self.relative(&file)).or_insert(message)),
-            Line::Reach { key } => match self.target(&key) {
+            RuntimeEvent::File { file, ok } => drop(self.files.insert(self.relative(&file), ok)),
+            RuntimeEvent::Fault { file, message } => drop(self.faults.entry(self.relative(&file)).or_insert(message)),
+            RuntimeEvent::Reach { key } => match self.target(&key) {
                 Some(HoldTarget::Source(key)) => drop(self.run.reached.insert(key)),
                 Some(HoldTarget::Io { file, line, .. }) => drop(self.run.io_reached.insert((file, line))),
                 None => {}
             },
-            Line::Function { key, name } => drop(self.functions.insert(key, name)),
-            Line::Hold { key, call, ms, instant, file, test, caller } => {
+            RuntimeEvent::Function { key, name } => drop(self.functions.insert(key, name)),
+            RuntimeEvent::Hold(Held { key, call, ms, instant, file, test, caller }) => {
                 let Some(target) = self.target(&key).filter(|_| self.run.holds.len() < MAX_HOLDS) else { return };
                 let during = file.map(|file| TestId::new(self.relative(&file), test.unwrap_or_default()));
                 let caller = caller.map(|caller| (caller.file, caller.line));
                 self.run.holds.push(Hold { target, call, ms: ms.round() as u32, instant, during, caller });
             }
-            Line::Unfit { name, message } => {
+            RuntimeEvent::Unfit { name, message } => {
                 self.run.notes.insert(format!(
                     "the hook for {name} does not fit this version ({message}); the run went on without it"
                 ));
             }
-            Line::Retries => {
+            RuntimeEvent::Retries => {
                 self.run.notes.insert("the runner's retries are turned off: they hide what we look for".into());
             }
-            Line::Linter => self.fact(Fact::Linter),
-            Line::Browser => self.fact(Fact::Browser),
-            Line::Workers => self.fact(Fact::Workers),
-            Line::Random => self.fact(Fact::Random),
-            Line::Distorted => self.fact(Fact::Distorted),
+            RuntimeEvent::Linter => self.fact(Fact::Linter),
+            RuntimeEvent::Browser => self.fact(Fact::Browser),
+            RuntimeEvent::Workers => self.fact(Fact::Workers),
+            RuntimeEvent::Random => self.fact(Fact::Random),
+            RuntimeEvent::Distorted => self.fact(Fact::Distorted),
         }
     }
 
@@ -229,6 +166,14 @@ mod tests {
 {"e":"hold","key":"io:start:3:a:b.js","call":1,"ms":4.5,"instant":false,"file":"/p/a.js"}
 {"e":"reach","key":"00ff"}
 {"e":"script","manifest":"/p/package.json"}"#;
+
+    #[test]
+    fn events_of_another_version_are_named_and_not_read() {
+        let mut events = RunnerEvents::new(Path::new("/p"));
+        events.read(format!("{{\"e\":\"hello\",\"protocol\":0}}\n{SAMPLE}").as_bytes());
+        assert!(events.tests.is_empty());
+        assert!(events.run.notes.first().unwrap().contains("protocol 0"));
+    }
 
     proptest! {
         #![proptest_config(crate::seeded(500))]

@@ -11,8 +11,8 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use serde_json::Value;
 
+use super::protocol::{self, RunPlan};
 use crate::{
     model::{Condition, STATE_DIR},
     process,
@@ -74,8 +74,8 @@ impl Home {
         format!("--require \"{}\"", self.preload().to_string_lossy().replace('\\', "\\\\").replace('"', "\\\""))
     }
 
-    pub(super) fn write_plan(&self, plan: &Value) -> Result<()> {
-        fs::write(self.path.join("plan.json"), plan.to_string()).context("could not write the run's plan")
+    pub(super) fn write_plan(&self, plan: &RunPlan) -> Result<()> {
+        fs::write(self.path.join("plan.json"), protocol::to_json(plan)).context("could not write the run's plan")
     }
 
     /// Each run has its own, so that a straggler from an earlier one cannot add to it.

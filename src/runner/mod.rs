@@ -1,13 +1,14 @@
 //! Runs the user's test command once under a plan, and says what each test did.
 //!
 //! The hooks for each runner are in `runtime/runners/`, a file per runner; they report in one
-//! language, which `events` reads. `tap` and `junit` read the output of anything else.
+//! language, which `protocol` defines. `tap` and `junit` read the output of anything else.
 
 mod browser;
 mod events;
 mod home;
 mod junit;
 mod plan;
+mod protocol;
 mod reconcile;
 mod tap;
 
@@ -17,17 +18,16 @@ use std::{
 };
 
 use anyhow::Result;
-use serde_json::json;
 
 use crate::{
     model::{Condition, Event, Fact, Observer, Recipe, Run, RunnerChoice},
     process::{self, Finished, Job},
-    schedule::Schedule,
 };
 
 use events::RunnerEvents;
 pub use home::Home;
 pub use plan::{Delays, io_key};
+use protocol::Plan;
 
 /// One run to make.
 pub struct Request<'a> {
@@ -68,12 +68,9 @@ impl Suite {
     /// The plan that text carries during a campaign. It leads to the preload. With `for_pages` it also holds those
     /// delays and an address for events, since a page can load no preload.
     pub fn plan_for_text(&mut self, for_pages: Option<&Delays>) -> Result<String> {
-        let mut plan = for_pages.map_or(json!(Schedule::quiet(Default::default())), |delays| json!(delays));
-        plan["preload"] = json!(self.preload().to_string_lossy());
-        if for_pages.is_some() {
-            plan["report"] = json!(self.listen_for_pages()?);
-        }
-        Ok(plan.to_string())
+        let report = for_pages.map(|_| self.listen_for_pages()).transpose()?;
+        let preload = Some(self.preload().to_string_lossy().into());
+        Ok(protocol::to_json(&Plan { preload, report, ..for_pages.unwrap_or(&plan::NO_DELAYS).plan() }))
     }
 
     pub fn run(&mut self, recipe: &Recipe, request: &Request, observer: Observer) -> Result<(Run, Finished)> {

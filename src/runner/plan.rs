@@ -1,26 +1,30 @@
-//! Writes what the preload needs to know about one run. `runtime/types.d.ts` describes the fields.
+//! Builds the plans that the runtime reads.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::Path,
+    sync::LazyLock,
 };
 
 use anyhow::Result;
 use serde::Serialize;
-use serde_json::{Value, json};
 
-use super::{Home, Request};
+use super::{
+    Home, Request,
+    protocol::{self, Plan, RunPlan, Wanted},
+};
 use crate::{
-    model::{Phase, Recipe, RunnerChoice, Selection},
+    model::{DelayRange, Phase, Recipe, RunnerChoice, Selection},
     schedule::Schedule,
 };
 
 /// The delays of one run.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 pub struct Delays {
     #[serde(flatten)]
     pub schedule: Schedule,
-    /// Site key to call (0 for all) to milliseconds.
+    /// Site key to call (0 for all) to milliseconds. When present, nothing else is delayed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pins: Option<BTreeMap<String, BTreeMap<u32, u32>>>,
     /// Site key to milliseconds.
@@ -35,10 +39,24 @@ pub struct Delays {
     pub skip_linters: bool,
 }
 
+/// The delays of a run whose sources are untouched.
+pub(super) static NO_DELAYS: LazyLock<Delays> = LazyLock::new(|| Delays {
+    schedule: Schedule::quiet(DelayRange::default()),
+    pins: None,
+    by_site: BTreeMap::new(),
+    user_files: Vec::new(),
+    ignored_lines: BTreeMap::new(),
+    skip_linters: false,
+});
+
 impl Delays {
     /// The plan that text carries when it stays in the files, as after `inject`.
     pub fn plan_for_text(&self) -> String {
-        json!(self).to_string()
+        protocol::to_json(&self.plan())
+    }
+
+    pub(super) fn plan(&self) -> Plan<'_> {
+        Plan { schedule: self, delays: None, preload: None, report: None }
     }
 }
 
@@ -47,62 +65,64 @@ pub fn io_key(file: &str, line: u32, phase: Option<Phase>) -> String {
     format!("io:{}:{line}:{file}", phase.map_or("usual", Phase::as_str))
 }
 
-fn timing(root: &Path, recipe: &Recipe, delays: Option<&Delays>) -> Value {
-    let mut plan = delays.map_or(json!({}), |delays| json!(delays));
-    plan["root"] = json!(root.to_string_lossy());
-    plan["injected"] = json!(delays.is_some());
-    plan["io"] = json!(delays.is_some() && recipe.io);
-    if let Some(delays) = delays {
-        plan["delays"] = json!(delays.by_site);
-        plan["userFiles"] = json!(delays.user_files);
-        plan["ignoredLines"] = json!(delays.ignored_lines);
-        plan["skipLinters"] = json!(delays.skip_linters);
-    }
-    plan
-}
-
 impl Home {
     /// Leaves a plan for runs that the user starts, after `inject`.
     pub fn leave_plan(&self, root: &Path, recipe: &Recipe, delays: &Delays) -> Result<()> {
-        self.write_plan(&timing(root, recipe, Some(delays)))
+        self.write_plan(&delays_only(root, recipe, Some(delays)))
     }
 }
 
-pub(super) fn for_run(root: &Path, recipe: &Recipe, request: &Request, events: &Path) -> Value {
+fn delays_only<'a>(root: &Path, recipe: &Recipe, delays: Option<&'a Delays>) -> RunPlan<'a> {
+    let injected = delays.is_some();
+    let delays = delays.unwrap_or(&NO_DELAYS);
+    RunPlan {
+        protocol: protocol::VERSION,
+        engine: Plan { delays: Some(&delays.by_site), ..delays.plan() },
+        root: root.to_string_lossy().into(),
+        injected,
+        io: injected && recipe.io,
+        user_files: &delays.user_files,
+        ignored_lines: &delays.ignored_lines,
+        skip_linters: delays.skip_linters,
+        runners: match recipe.runner {
+            RunnerChoice::Auto => None,
+            // FlakeMonster read these two through their TAP output.
+            RunnerChoice::Tap => Some(vec![RunnerChoice::NodeTest, RunnerChoice::Tape]),
+            one => Some(vec![one]),
+        },
+        events: None,
+        selection: Wanted::default(),
+        workers: None,
+        random: None,
+    }
+}
+
+pub(super) fn for_run<'a>(root: &Path, recipe: &Recipe, request: &Request<'a>, events: &Path) -> RunPlan<'a> {
+    RunPlan {
+        events: Some(events.to_string_lossy().into()),
+        selection: wanted(root, &request.condition.selection),
+        workers: request.condition.workers,
+        random: request.condition.random,
+        ..delays_only(root, recipe, request.delays)
+    }
+}
+
+fn wanted(root: &Path, selection: &Selection) -> Wanted {
     let absolute =
         |file: &str| file.split('/').fold(root.to_owned(), |path, part| path.join(part)).to_string_lossy().into_owned();
-    let condition = request.condition;
-    let mut plan = timing(root, recipe, request.delays);
-    plan["events"] = json!(events.to_string_lossy());
-    let files: Option<Vec<&str>> = match &condition.selection {
-        Selection::All => None,
-        Selection::Files(files) => Some(files.iter().map(String::as_str).collect()),
-        Selection::Tests(tests) | Selection::Sequence(tests) => {
-            plan["tests"] = tests.iter().map(|test| json!([absolute(&test.file), test.name])).collect();
-            plan["ordered"] = json!(matches!(condition.selection, Selection::Sequence(_)));
-            Some(tests.iter().map(|test| test.file.as_str()).collect())
-        }
-        Selection::Related(sources) => {
-            plan["related"] = sources.iter().map(|file| absolute(file)).collect();
-            None
-        }
-    };
-    if let Some(mut files) = files {
+    let distinct = |files: Vec<&String>| {
         let mut seen = BTreeSet::new();
-        files.retain(|file| seen.insert(*file));
-        plan["files"] = files.into_iter().map(absolute).collect();
+        Some(files.into_iter().filter(|file| seen.insert(*file)).map(|file| absolute(file)).collect())
+    };
+    match selection {
+        Selection::All => Wanted::default(),
+        Selection::Related(sources) => Wanted { related: distinct(sources.iter().collect()), ..Wanted::default() },
+        Selection::Files(files) => Wanted { files: distinct(files.iter().collect()), ..Wanted::default() },
+        Selection::Tests(tests) | Selection::Sequence(tests) => Wanted {
+            related: None,
+            files: distinct(tests.iter().map(|test| &test.file).collect()),
+            tests: Some(tests.iter().map(|test| (absolute(&test.file), test.name.clone())).collect()),
+            ordered: matches!(selection, Selection::Sequence(_)),
+        },
     }
-    if let Some(workers) = condition.workers {
-        plan["workers"] = json!(workers);
-    }
-    if let Some(seed) = condition.random {
-        plan["random"] = json!(seed);
-    }
-    match recipe.runner {
-        RunnerChoice::Auto => {}
-        // FlakeMonster read these two through their TAP output.
-        RunnerChoice::Tap => plan["runners"] = json!([RunnerChoice::NodeTest, RunnerChoice::Tape]),
-        one => plan["runners"] = json!([one]),
-    }
-    plan
 }

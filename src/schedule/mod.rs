@@ -19,18 +19,24 @@ use crate::model::{DelayRange, Seed, Site};
 /// Saved in reports.
 pub const VERSION: u32 = 1;
 
-/// How a schedule spends its delays. `runtime/types.d.ts` says what each field does at run time.
+/// How a schedule spends its delays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Shape {
     /// Percent of sites that are slow.
     share: u32,
     /// A slow site's delay lies between these percents of the range.
     low: u32,
     high: u32,
+    /// Percent of a slow site's calls that are delayed.
     chance: u32,
+    /// Percent by which one call's delay may fall short of its site's.
     spread: u32,
+    /// How many delays may run at once; 0 for any number.
     limit: u32,
+    /// Wait out a delay even when nothing else is going on.
     patient: bool,
+    /// End a delay just after the next timer.
     step: bool,
     /// Whether every forced site is slow too.
     #[serde(skip)]
@@ -55,7 +61,9 @@ const CYCLE: [Shape; 10] = [
 const UNAWAITED_SHARE: u32 = 70;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Schedule {
+    #[cfg_attr(test, ts(as = "u32"))]
     seed: Seed,
     min: u32,
     max: u32,

@@ -130,7 +130,7 @@ function late({ usual, promised, deferrable }) {
         call();
       } catch (error) {
         if (!returned) throw error;
-        log({ e: 'distorted', ...state.during });
+        log({ e: 'distorted' });
         callback(error);
       }
     });

@@ -1,0 +1,222 @@
+//! All that Rust and the runtime tell each other: plans go out, and events come back.
+//!
+//! `runtime/protocol.d.ts` is printed from these types, and `tsc` checks the runtime against it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::Delays;
+use crate::model::Seed;
+
+/// Raise it with any change that the other side could misread.
+pub const VERSION: u32 = 1;
+
+/// What the delay engine needs. Injected text carries one, for places that the preload cannot reach.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct Plan<'a> {
+    #[serde(flatten)]
+    pub schedule: &'a Delays,
+    /// Site key to delay, for text that does not carry its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delays: Option<&'a BTreeMap<String, u32>>,
+    /// The path of the preload.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preload: Option<String>,
+    /// Where a page sends its events.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub report: Option<String>,
+}
+
+/// What the preload needs to know about one run.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct RunPlan<'a> {
+    #[cfg_attr(test, ts(type = "Version"))]
+    pub protocol: u32,
+    #[serde(flatten)]
+    pub engine: Plan<'a>,
+    pub root: String,
+    /// Whether any delay is to run, or to be counted.
+    pub injected: bool,
+    pub io: bool,
+    /// The project files whose lines can be named as the caller of something.
+    pub user_files: &'a [String],
+    /// The first and last line of each stretch that the user asks us to leave alone.
+    pub ignored_lines: &'a BTreeMap<String, Vec<(u32, u32)>>,
+    /// Whether linters and the like are passed over, because our text trips them.
+    pub skip_linters: bool,
+    /// The runners that may be hooked; all if absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(as = "Option<Vec<String>>"))]
+    pub runners: Option<Vec<crate::model::RunnerChoice>>,
+    /// The folder for event files; absent in a debugging session.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub events: Option<String>,
+    #[serde(flatten)]
+    pub selection: Wanted,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workers: Option<u32>,
+    /// Seeds `Math.random`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(as = "Option<u32>"))]
+    pub random: Option<Seed>,
+}
+
+/// The part of the suite to run, by absolute paths; all of it by default.
+#[derive(Default, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct Wanted {
+    /// Run only the tests that import these, if the runner can tell.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub related: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub files: Option<Vec<String>>,
+    /// Each test's file and name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tests: Option<Vec<(String, String)>>,
+    /// Whether `tests` is also the order to run them in.
+    pub ordered: bool,
+}
+
+/// One line of an event file, or of a page's messages.
+#[derive(Deserialize)]
+#[serde(tag = "e", rename_all = "snake_case", rename_all_fields = "camelCase")]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub enum RuntimeEvent {
+    /// Opens each event file. No version may change it.
+    Hello {
+        protocol: u32,
+    },
+    Runner {
+        name: String,
+        directory: String,
+    },
+    /// A package's test script started a process.
+    Script {
+        manifest: String,
+    },
+    Began {
+        file: String,
+        name: String,
+        /// Microseconds on a clock that all processes share.
+        #[cfg_attr(test, ts(type = "number"))]
+        at: u64,
+    },
+    Test(TestEnded),
+    /// A test file that had a process of its own has ended.
+    File {
+        file: String,
+        ok: bool,
+    },
+    /// A failure outside any test. The file is empty if it is not known.
+    Fault {
+        file: String,
+        message: String,
+    },
+    Reach {
+        key: String,
+    },
+    /// Names the function that started the I/O with this key.
+    Function {
+        key: String,
+        name: String,
+    },
+    Hold(Held),
+    /// A hook threw, and the run went on without it.
+    Unfit {
+        name: String,
+        message: String,
+    },
+    Linter,
+    Retries,
+    Browser,
+    Workers,
+    Random,
+    Distorted,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct TestEnded {
+    pub file: String,
+    pub name: String,
+    pub status: Status,
+    pub ms: f64,
+    pub message: String,
+    pub project: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub enum Status {
+    Pass,
+    Fail,
+    Skip,
+}
+
+/// A delay has begun.
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct Held {
+    pub key: String,
+    pub call: u32,
+    pub ms: f64,
+    /// The wait would have ended before the event loop turned.
+    pub instant: bool,
+    /// The file and the test that were running.
+    pub file: Option<String>,
+    pub test: Option<String>,
+    pub caller: Option<Caller>,
+}
+
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Caller {
+    pub file: String,
+    pub line: u32,
+}
+
+pub fn to_json(plan: &impl Serialize) -> String {
+    serde_json::to_string(plan).expect("every key of a plan is text or a number")
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{env, fs, path::Path};
+
+    use ts_rs::{Config, TS};
+
+    use super::*;
+
+    fn declared<T: TS>() -> String {
+        let text = format!("{}export {}\n", T::docs().unwrap_or_default(), T::decl(&Config::default()));
+        text.lines().flat_map(|line| [line.trim_end(), "\n"]).collect()
+    }
+
+    #[test]
+    fn the_runtime_declares_the_same_protocol() {
+        let expected = [
+            "// Printed from src/runner/protocol.rs by `UPDATE_PROTOCOL=1 cargo test --lib protocol`.\n".into(),
+            format!("export type Version = {VERSION};\n"),
+            declared::<Plan>(),
+            declared::<RunPlan>(),
+            declared::<RuntimeEvent>(),
+            declared::<TestEnded>(),
+            declared::<Status>(),
+            declared::<Held>(),
+            declared::<Caller>(),
+        ]
+        .join("\n");
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("runtime/protocol.d.ts");
+        if env::var_os("UPDATE_PROTOCOL").is_some() {
+            fs::write(&path, &expected).unwrap();
+        }
+        let found = fs::read_to_string(path).unwrap().replace("\r\n", "\n");
+        assert!(found == expected, "the two sides differ: rerun with UPDATE_PROTOCOL=1, then fix what tsc reports");
+    }
+}
