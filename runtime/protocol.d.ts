@@ -72,9 +72,13 @@ ignoredLines: { [key in string]: Array<[number, number]> },
  */
 skipLinters: boolean,
 /**
- * The runners that may be hooked; all if absent.
+ * The runners that may be hooked.
  */
-runners?: Array<string>,
+hooks: Array<Hook>,
+/**
+ * Patterns for the names of every runner's packages, hooked or not.
+ */
+runnerPackages: Array<string>,
 /**
  * The folder for event files; absent in a debugging session.
  */
@@ -139,6 +143,41 @@ tests?: Array<[string, string]>,
  * Whether `tests` is also the order to run them in.
  */
 ordered: boolean, };
+
+/**
+ * When the preload calls a runner's file. `runtime/runners/index.cjs` says which export each field leads to.
+ */
+export type Hook = { name: string,
+/**
+ * Its file in `runtime/runners/`.
+ */
+file: string, programs: Array<Program>,
+/**
+ * The flag of Node's that starts it.
+ */
+nodeFlag: string | null, modules: Array<ModuleLoad>,
+/**
+ * Whether it must look into every other process and thread for itself.
+ */
+watches: boolean, };
+
+/**
+ * An entry script of a runner.
+ */
+export type Program = { package: string,
+/**
+ * A pattern for its whole path within the package.
+ */
+script: string, };
+
+/**
+ * A `require` that shows that a runner is in use.
+ */
+export type ModuleLoad = { request: string,
+/**
+ * The package that must make the request, if it matters.
+ */
+byPackage: string | null, };
 
 /**
  * One line of an event file, or of a page's messages.

@@ -12,7 +12,9 @@ const { sandbox } = require('./sandbox.cjs');
 
 const wanted = new Set(plan.userFiles);
 const OURS = path.dirname(__dirname);
-const RUNNERS = /[\\/]node_modules[\\/](@jest|jest-[\w-]+|vitest|@vitest|vite|vite-node|mocha|ava|playwright|playwright-core|esbuild|tsx|@babel)[\\/]/;
+/** The compilers that runners load. Like the runners, they do I/O of their own while a test runs. */
+const COMPILERS = ['vite', 'esbuild', 'tsx', '@babel/.+'];
+const RUNNERS = new RegExp(`/node_modules/(${[...plan.runnerPackages, ...COMPILERS].join('|')})/`);
 /** @type {Map<string, Caller>} */
 const known = new Map();
 const context = {
@@ -76,7 +78,7 @@ function callerOf(below, throughNode = false, skip = 0) {
       continue;
     }
     direct = false;
-    if (RUNNERS.test(name)) return undefined;
+    if (RUNNERS.test(name.replaceAll('\\', '/'))) return undefined;
     const absolute = toPath(name);
     const file = path.relative(plan.root, absolute).replaceAll('\\', '/');
     if (!wanted.has(file) || frame.getFunctionName() === '__FlakeMonster__' || skip-- > 0) continue;

@@ -82,7 +82,8 @@ function receive(file, message) {
 }
 
 /** A worker thread, which is AVA's if it was given a test file. */
-function startWorker() {
+function watch() {
+  if (threads.isMainThread) return;
   // `workerData` is not there yet while a preload runs.
   process.nextTick(() => {
     const file = threads.workerData?.options?.file;
@@ -90,4 +91,4 @@ function startWorker() {
   });
 }
 
-module.exports = { start, startWorker };
+module.exports = { start, watch };

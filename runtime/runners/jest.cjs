@@ -1,5 +1,5 @@
 // Jest. Flags would replace the user's reporters and setup files, so this edits the resolved config.
-// The same file is the reporter and the sequencer that it adds.
+// The same file is the reporter that it adds.
 'use strict';
 
 const path = require('node:path');
@@ -7,7 +7,7 @@ const { attempt, plan } = require('../host/plan.cjs');
 const suite = require('../suite/index.cjs');
 
 /** @param {any} config the `jest-config` module */
-function wrapConfig(config) {
+function onLoad(config) {
   if (!config.readConfigs) throw new Error('jest-config has no readConfigs');
   const readConfigs = async (/** @type {unknown[]} */ ...args) => {
     const resolved = await config.readConfigs(...args);
@@ -59,4 +59,4 @@ class Reporter {
   }
 }
 
-module.exports = Object.assign(Reporter, { wrapConfig });
+module.exports = Object.assign(Reporter, { onLoad });

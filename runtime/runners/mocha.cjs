@@ -15,7 +15,7 @@ function start(script) {
   const worker = /worker\.c?js$/.test(script);
   if (process.env.FLAKE_MONSTER_RUNNER && !worker) return;
   const home = script.slice(0, script.lastIndexOf('/mocha/') + '/mocha/'.length);
-  patch(createRequire(script)(home));
+  onLoad(createRequire(script)(home));
   if (worker) return;
   take(['--watch', '-w', '--bail', '-b']);
   add('--no-bail');
@@ -27,7 +27,7 @@ function start(script) {
 }
 
 /** @param {any} loaded the `mocha` module */
-function patch(loaded) {
+function onLoad(loaded) {
   const Mocha = loaded.Runner?.prototype && loaded.prototype ? loaded : loaded.default;
   if (patched.has(Mocha)) return;
   patched.add(Mocha);
@@ -122,4 +122,4 @@ function arrange(block, Mocha) {
   return [...ranks.values()].reduce((a, b) => Math.min(a, b), Infinity);
 }
 
-module.exports = { patch, start };
+module.exports = { onLoad, start };

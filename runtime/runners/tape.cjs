@@ -18,10 +18,10 @@ function callingFile() {
 }
 
 /**
- * @param {string} request which of tape's modules has loaded
  * @param {any} loaded
+ * @param {string} request which of tape's modules it is
  */
-function patch(request, loaded) {
+function onLoad(loaded, request) {
   if (!suite.claim('tape')) return;
   if (request.endsWith('results')) patchQueue(loaded.prototype);
   else patchTest(loaded.prototype);
@@ -70,4 +70,4 @@ function patchTest(prototype) {
   };
 }
 
-module.exports = { patch };
+module.exports = { onLoad };

@@ -1,11 +1,12 @@
 //! Runs the user's test command once under a plan, and says what each test did.
 //!
-//! The hooks for each runner are in `runtime/runners/`, a file per runner; they report in one
+//! `hooked` lists the runners that we hook; their hooks report in one
 //! language, which `protocol` defines. `tap` and `junit` read the output of anything else.
 
 mod browser;
 mod events;
 mod home;
+mod hooked;
 mod junit;
 mod plan;
 mod protocol;
@@ -26,6 +27,7 @@ use crate::{
 
 use events::RunnerEvents;
 pub use home::Home;
+pub use hooked::{Ability, RUNNERS, Runner};
 pub use plan::{Delays, io_key};
 use protocol::Plan;
 

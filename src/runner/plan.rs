@@ -11,10 +11,11 @@ use serde::Serialize;
 
 use super::{
     Home, Request,
+    hooked::RUNNERS,
     protocol::{self, Plan, RunPlan, Wanted},
 };
 use crate::{
-    model::{DelayRange, Phase, Recipe, RunnerChoice, Selection},
+    model::{DelayRange, Phase, Recipe, Selection},
     schedule::Schedule,
 };
 
@@ -84,12 +85,8 @@ fn delays_only<'a>(root: &Path, recipe: &Recipe, delays: Option<&'a Delays>) -> 
         user_files: &delays.user_files,
         ignored_lines: &delays.ignored_lines,
         skip_linters: delays.skip_linters,
-        runners: match recipe.runner {
-            RunnerChoice::Auto => None,
-            // FlakeMonster read these two through their TAP output.
-            RunnerChoice::Tap => Some(vec![RunnerChoice::NodeTest, RunnerChoice::Tape]),
-            one => Some(vec![one]),
-        },
+        hooks: RUNNERS.iter().filter(|runner| runner.is_chosen_by(recipe.runner)).map(|runner| &runner.hook).collect(),
+        runner_packages: RUNNERS.iter().flat_map(|runner| runner.packages).copied().collect(),
         events: None,
         selection: Wanted::default(),
         workers: None,

@@ -48,10 +48,10 @@ pub struct RunPlan<'a> {
     pub ignored_lines: &'a BTreeMap<String, Vec<(u32, u32)>>,
     /// Whether linters and the like are passed over, because our text trips them.
     pub skip_linters: bool,
-    /// The runners that may be hooked; all if absent.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[cfg_attr(test, ts(as = "Option<Vec<String>>"))]
-    pub runners: Option<Vec<crate::model::RunnerChoice>>,
+    /// The runners that may be hooked.
+    pub hooks: Vec<&'static Hook>,
+    /// Patterns for the names of every runner's packages, hooked or not.
+    pub runner_packages: Vec<&'static str>,
     /// The folder for event files; absent in a debugging session.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub events: Option<String>,
@@ -63,6 +63,47 @@ pub struct RunPlan<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, ts(as = "Option<u32>"))]
     pub random: Option<Seed>,
+}
+
+/// When the preload calls a runner's file. `runtime/runners/index.cjs` says which export each field leads to.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Hook {
+    pub name: &'static str,
+    /// Its file in `runtime/runners/`.
+    pub file: &'static str,
+    pub programs: &'static [Program],
+    /// The flag of Node's that starts it.
+    pub node_flag: Option<&'static str>,
+    pub modules: &'static [ModuleLoad],
+    /// Whether it must look into every other process and thread for itself.
+    pub watches: bool,
+}
+
+impl Hook {
+    pub const fn new(name: &'static str, file: &'static str) -> Hook {
+        Hook { name, file, programs: &[], node_flag: None, modules: &[], watches: false }
+    }
+}
+
+/// An entry script of a runner.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Program {
+    pub package: &'static str,
+    /// A pattern for its whole path within the package.
+    pub script: &'static str,
+}
+
+/// A `require` that shows that a runner is in use.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct ModuleLoad {
+    pub request: &'static str,
+    /// The package that must make the request, if it matters.
+    pub by_package: Option<&'static str>,
 }
 
 /// The part of the suite to run, by absolute paths; all of it by default.
@@ -205,6 +246,9 @@ mod tests {
             format!("export type Version = {VERSION};\n"),
             declared::<Plan>(),
             declared::<RunPlan>(),
+            declared::<Hook>(),
+            declared::<Program>(),
+            declared::<ModuleLoad>(),
             declared::<RuntimeEvent>(),
             declared::<TestEnded>(),
             declared::<Status>(),

@@ -1,0 +1,14 @@
+//! Jest. It is caught as it loads its config, so its command line and its API are both hooked.
+
+use super::{Ability::*, Runner};
+use crate::{
+    model::RunnerChoice,
+    runner::protocol::{Hook, ModuleLoad},
+};
+
+pub const RUNNER: Runner = Runner {
+    choice: RunnerChoice::Jest,
+    hook: Hook { modules: &[ModuleLoad { request: "jest-config", by_package: None }], ..Hook::new("jest", "jest.cjs") },
+    packages: &["@jest/.+", "jest-.+"],
+    abilities: &[OrdersFiles, OrdersTests, SetsWorkers, FindsRelated],
+};

@@ -1,0 +1,69 @@
+//! The runners that we hook. Each has a file here, which says how to recognise it and what it can do,
+//! and one in `runtime/runners/`, which does it.
+
+mod ava;
+mod jest;
+mod mocha;
+mod node_test;
+mod playwright;
+mod tape;
+mod vitest;
+
+use super::protocol::Hook;
+use crate::model::RunnerChoice;
+
+pub const RUNNERS: &[Runner] =
+    &[jest::RUNNER, vitest::RUNNER, mocha::RUNNER, node_test::RUNNER, ava::RUNNER, playwright::RUNNER, tape::RUNNER];
+
+pub struct Runner {
+    /// The value of `--runner` that keeps to it.
+    pub choice: RunnerChoice,
+    pub hook: Hook,
+    /// Patterns for the names of its own packages. What they start is not the user's I/O.
+    pub packages: &'static [&'static str],
+    pub abilities: &'static [Ability],
+}
+
+/// What a runner can do with our hook. All of them can pick out files and tests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ability {
+    OrdersFiles,
+    OrdersTests,
+    SetsWorkers,
+    /// It can run just the tests that import a source file.
+    FindsRelated,
+    /// `--runner tap` stands for it too, as it did in FlakeMonster.
+    PrintsTap,
+}
+
+impl Runner {
+    pub fn can(&self, ability: Ability) -> bool {
+        self.abilities.contains(&ability)
+    }
+
+    pub fn is_chosen_by(&self, choice: RunnerChoice) -> bool {
+        match choice {
+            RunnerChoice::Auto => true,
+            RunnerChoice::Tap => self.can(Ability::PrintsTap),
+            one => one == self.choice,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use clap::ValueEnum;
+
+    use super::*;
+
+    #[test]
+    fn each_runner_has_its_hook_and_its_name_in_the_flag_and_the_schema() {
+        for Runner { choice, hook, .. } in RUNNERS {
+            assert!(Path::new(env!("CARGO_MANIFEST_DIR")).join("runtime/runners").join(hook.file).is_file());
+            assert_eq!(choice.to_possible_value().unwrap().get_name(), hook.name);
+            assert!(include_str!("../../../schema.json").contains(&format!("\"{}\"", hook.name)), "{}", hook.name);
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! node:test. Any script may turn out to hold tests, so every process is watched.
+
+use super::{Ability::*, Runner};
+use crate::{model::RunnerChoice, runner::protocol::Hook};
+
+pub const RUNNER: Runner = Runner {
+    choice: RunnerChoice::NodeTest,
+    hook: Hook { node_flag: Some("--test"), watches: true, ..Hook::new("node-test", "nodetest.cjs") },
+    packages: &[],
+    abilities: &[OrdersFiles, OrdersTests, SetsWorkers, PrintsTap],
+};

@@ -1,0 +1,20 @@
+//! Playwright Test, which two packages can start.
+
+use super::{Ability::*, Runner};
+use crate::{
+    model::RunnerChoice,
+    runner::protocol::{Hook, Program},
+};
+
+pub const RUNNER: Runner = Runner {
+    choice: RunnerChoice::Playwright,
+    hook: Hook {
+        programs: &[
+            Program { package: "@playwright/test", script: r"cli\.js" },
+            Program { package: "playwright", script: r"cli\.js" },
+        ],
+        ..Hook::new("playwright", "playwright.cjs")
+    },
+    packages: &["playwright", "playwright-core"],
+    abilities: &[SetsWorkers],
+};

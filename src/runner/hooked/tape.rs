@@ -1,0 +1,20 @@
+//! tape. Any script can load it, so it is caught as it loads its own classes.
+
+use super::{Ability::*, Runner};
+use crate::{
+    model::RunnerChoice,
+    runner::protocol::{Hook, ModuleLoad},
+};
+
+pub const RUNNER: Runner = Runner {
+    choice: RunnerChoice::Tape,
+    hook: Hook {
+        modules: &[
+            ModuleLoad { request: "./lib/test", by_package: Some("tape") },
+            ModuleLoad { request: "./lib/results", by_package: Some("tape") },
+        ],
+        ..Hook::new("tape", "tape.cjs")
+    },
+    packages: &[],
+    abilities: &[OrdersFiles, OrdersTests, PrintsTap],
+};
