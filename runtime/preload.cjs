@@ -2,27 +2,18 @@
 // process is, and hooks it. A hook that does not fit is reported and never breaks the suite.
 'use strict';
 
-const fs = require('node:fs');
 const { isMainThread } = require('node:worker_threads');
 const { plan, attempt, log } = require('./host/plan.cjs');
+const { toolOf } = require('./host/tools.cjs');
 const runners = require('./runners/index.cjs');
 
-const TASK_RUNNERS = /\/(npm|pnpm|yarn|corepack|turbo|nx|lerna|cross-env)\/(bin|dist|lib|src)\/|\/\.yarn\/releases\//;
-const LINTERS = /\/node_modules\/(eslint|xo|standard|semistandard|ts-standard|prettier|@biomejs\/biome|oxlint|jshint|tslint|dprint)\//;
-
-function entryScript() {
-  try {
-    return fs.realpathSync(process.argv[1]).replaceAll('\\', '/');
-  } catch {
-    return '';
-  }
-}
+const TASK_RUNNERS = ['npm', 'pnpm', 'yarn', 'corepack', 'turbo', 'nx', 'lerna', 'cross-env'];
+const LINTERS = ['eslint', 'xo', 'standard', 'semistandard', 'ts-standard', 'prettier', '@biomejs/biome', 'oxlint', 'jshint', 'tslint', 'dprint'];
 
 function start() {
-  const script = isMainThread ? entryScript() : '';
-  if (TASK_RUNNERS.test(script)) return attempt('task runner', () => require('./runners/tasks.cjs').start(script));
-  const linter = !process.env.FLAKE_MONSTER_RUNNER && LINTERS.exec(script);
-  if (linter) {
+  const tool = isMainThread ? toolOf(process.argv[1]) : undefined;
+  if (tool && TASK_RUNNERS.includes(tool.package)) return attempt('task runner', () => require('./runners/tasks.cjs').start(tool));
+  if (tool && LINTERS.includes(tool.package) && !process.env.FLAKE_MONSTER_RUNNER) {
     log({ e: 'linter' });
     return plan.skipLinters && process.exit(0);
   }
@@ -35,7 +26,7 @@ function start() {
   require('./disturb/index.cjs').eachDisturbance((disturbance) => disturbance.install?.());
   if (plan.events) {
     require('./suite/index.cjs').enter(globalThis);
-    if (runners.hookProgram(script)) return;
+    if (tool && runners.hookProgram(tool)) return;
     runners.watchModules();
   }
   runners.watchProcess();

@@ -175,9 +175,9 @@ script: string, };
  */
 export type ModuleLoad = { request: string,
 /**
- * The package that must make the request, if it matters.
+ * The package that it must lead into.
  */
-byPackage: string | null, };
+package: string, };
 
 /**
  * One line of an event file, or of a page's messages.

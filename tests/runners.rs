@@ -154,6 +154,19 @@ fn an_unhandled_rejection_under_vitest_is_no_pass() {
 }
 
 #[test]
+fn a_users_package_is_not_taken_for_the_tool_whose_name_it_has() {
+    let project = Project::new(&[("package.json", "{}")]);
+    let tests = [("npm", "src/a.test.js"), ("pnpm", "lib/a.test.js"), ("eslint", "a.test.js"), ("ava", "cli.js")];
+    for (name, script) in tests {
+        project.write(&format!("packages/{name}/package.json"), json!({ "name": name }).to_string());
+        project.write(&format!("packages/{name}/{script}"), "require('node:test')('runs', () => {});");
+    }
+    let command = tests.map(|(name, script)| format!("packages/{name}/{script}")).join(" ");
+    let report = project.run(&["tally", "--runs", "1", "--json", "--cmd", &format!("node --test {command}")]);
+    assert_eq!(report.exits(0).json()["analysis"]["totalTests"], tests.len());
+}
+
+#[test]
 #[ignore = "needs Chromium"]
 fn playwright_on_a_vite_app() {
     let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();

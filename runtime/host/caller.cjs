@@ -14,7 +14,7 @@ const wanted = new Set(plan.userFiles);
 const OURS = path.dirname(__dirname);
 /** The compilers that runners load. Like the runners, they do I/O of their own while a test runs. */
 const COMPILERS = ['vite', 'esbuild', 'tsx', '@babel/.+'];
-const RUNNERS = new RegExp(`/node_modules/(${[...plan.runnerPackages, ...COMPILERS].join('|')})/`);
+const RUNNERS = new RegExp(`(^|/)node_modules/(${[...plan.runnerPackages, ...COMPILERS].join('|')})/`);
 /** @type {Map<string, Caller>} */
 const known = new Map();
 const context = {
@@ -78,9 +78,9 @@ function callerOf(below, throughNode = false, skip = 0) {
       continue;
     }
     direct = false;
-    if (RUNNERS.test(name.replaceAll('\\', '/'))) return undefined;
     const absolute = toPath(name);
     const file = path.relative(plan.root, absolute).replaceAll('\\', '/');
+    if (RUNNERS.test(file)) return undefined;
     if (!wanted.has(file) || frame.getFunctionName() === '__FlakeMonster__' || skip-- > 0) continue;
     const key = `${file}:${frame.getLineNumber()}:${frame.getColumnNumber()}`;
     if (!known.has(key)) {

@@ -3,11 +3,12 @@
 
 const Module = require('node:module');
 const { attempt, plan } = require('../host/plan.cjs');
+const { toolOf } = require('../host/tools.cjs');
 
 /**
  * What a runner's file exports. It needs only those that its row leads to.
  * @typedef {object} RunnerFile
- * @property {(script: string) => void} start one of its `programs` is starting
+ * @property {(tool: import('../host/tools.cjs').Tool) => void} start one of its `programs` is starting
  * @property {() => void} startParent Node was given its `nodeFlag`
  * @property {(loaded: any, request: string) => unknown} onLoad one of its `modules` has loaded; a result replaces it
  * @property {() => void} watch any other process or thread is starting, if it `watches`
@@ -28,11 +29,11 @@ function hookParent() {
 
 /**
  * Hooks a runner's own program. False if this is none.
- * @param {string} script
+ * @param {import('../host/tools.cjs').Tool} tool
  */
-function hookProgram(script) {
-  const hook = plan.hooks.find(({ programs }) => programs.some((one) => new RegExp(`/${one.package}/(${one.script})$`).test(script)));
-  if (hook) call(hook, (runner) => runner.start(script));
+function hookProgram(tool) {
+  const hook = plan.hooks.find(({ programs }) => programs.some((one) => one.package === tool.package && new RegExp(`^(${one.script})$`).test(tool.script)));
+  if (hook) call(hook, (runner) => runner.start(tool));
   return Boolean(hook);
 }
 
@@ -40,12 +41,12 @@ function hookProgram(script) {
 function watchModules() {
   const loader = /** @type {any} */ (Module);
   const load = loader._load;
-  const wanted = new Map(plan.hooks.flatMap((hook) => hook.modules.map(({ request, byPackage }) => [request, { hook, byPackage }])));
+  const wanted = new Map(plan.hooks.flatMap((hook) => hook.modules.map((one) => [one.request, { hook, package: one.package }])));
   loader._load = function (/** @type {string} */ request, /** @type {NodeJS.Module | undefined} */ parent) {
     const loaded = load.apply(this, arguments);
-    const { hook, byPackage } = wanted.get(request) ?? {};
-    if (!hook || (byPackage && !parent?.filename?.replaceAll('\\', '/').endsWith(`/${byPackage}/index.js`))) return loaded;
-    return call(hook, (runner) => runner.onLoad(loaded, request)) ?? loaded;
+    const match = wanted.get(request);
+    if (!match || attempt(match.hook.name, () => toolOf(loader._resolveFilename(request, parent)))?.package !== match.package) return loaded;
+    return call(match.hook, (runner) => runner.onLoad(loaded, request)) ?? loaded;
   };
 }
 

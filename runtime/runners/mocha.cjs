@@ -2,7 +2,6 @@
 'use strict';
 
 const { readFileSync } = require('node:fs');
-const { createRequire } = require('node:module');
 const path = require('node:path');
 const { add, take } = require('../host/argv.cjs');
 const { attempt, plan } = require('../host/plan.cjs');
@@ -10,12 +9,11 @@ const suite = require('../suite/index.cjs');
 
 const patched = new WeakSet();
 
-/** @param {string} script */
-function start(script) {
+/** @param {import('../host/tools.cjs').Tool} tool */
+function start({ folder, script }) {
   const worker = /worker\.c?js$/.test(script);
   if (process.env.FLAKE_MONSTER_RUNNER && !worker) return;
-  const home = script.slice(0, script.lastIndexOf('/mocha/') + '/mocha/'.length);
-  onLoad(createRequire(script)(home));
+  onLoad(require(folder));
   if (worker) return;
   take(['--watch', '-w', '--bail', '-b']);
   add('--no-bail');

@@ -4,10 +4,11 @@
 
 const { createHook } = require('node:async_hooks');
 const childProcess = require('node:child_process');
-const { realpathSync } = require('node:fs');
+const path = require('node:path');
 const { setImmediate } = require('node:timers');
 const { take } = require('../host/argv.cjs');
 const { attempt, log, plan } = require('../host/plan.cjs');
+const { realPath } = require('../host/tools.cjs');
 const suite = require('../suite/index.cjs');
 
 /** The `node --test` process, which only starts the others. */
@@ -23,7 +24,7 @@ function startParent() {
   const { prototype } = /** @type {any} */ (childProcess).ChildProcess;
   const { spawn } = prototype;
   prototype.spawn = function (/** @type {any} */ options) {
-    const idle = process.platform !== 'win32' && suite.fileRank(real(options.args.at(-1))) === Infinity;
+    const idle = process.platform !== 'win32' && suite.fileRank(realPath(options.args.at(-1))) === Infinity;
     return spawn.call(this, idle ? { ...options, file: '/bin/sh', args: ['sh', '-c', ':'] } : options);
   };
 }
@@ -38,26 +39,17 @@ function restart(flags, workers) {
     take(['--test-concurrency'], true, flags);
     flags.push(`--test-concurrency=${workers}`);
   }
-  const here = plan.files?.filter((file) => file.startsWith(process.cwd())) ?? [];
+  const here = plan.files?.filter((file) => file.startsWith(process.cwd() + path.sep)) ?? [];
   const commands = plan.ordered ? here.map((file) => [file]) : [process.argv.slice(1)];
   const env = { ...process.env, FLAKE_MONSTER_RESTARTED: '1' };
   const results = commands.map((files) => childProcess.spawnSync(process.execPath, [...flags, ...files], { env, stdio: 'inherit' }));
   process.exit(results.some((result) => result.status !== 0) ? 1 : 0);
 }
 
-/** @param {string} file */
-function real(file) {
-  try {
-    return realpathSync(file);
-  } catch {
-    return file;
-  }
-}
-
 /** Any other process: a child of `node --test`, or a script that may turn out to hold tests. */
 function watch() {
   if (process.env.FLAKE_MONSTER_RUNNER) return;
-  const file = real(process.argv[1] ?? '');
+  const file = realPath(process.argv[1] ?? '');
   const child = Boolean(process.env.NODE_TEST_CONTEXT);
   if (child) {
     suite.claim('node-test');

@@ -4,6 +4,7 @@
 const { fileURLToPath } = require('node:url');
 const { inspect } = require('node:util');
 const { plan } = require('../host/plan.cjs');
+const { isInstalled } = require('../host/tools.cjs');
 const suite = require('../suite/index.cjs');
 
 /** @type {WeakMap<object, { file: string, name: string }>} */
@@ -13,8 +14,8 @@ const identities = new WeakMap();
 function callingFile() {
   const frames = String(new Error().stack).split('\n').slice(1);
   const paths = frames.map((frame) => /(?:\(|at (?:async )?)((?:file:|\/|[A-Z]:\\).*):\d+:\d+\)?$/.exec(frame)?.[1]);
-  const file = paths.find((one) => one && !/[\\/]node_modules[\\/]/.test(one)) ?? process.argv[1];
-  return file.startsWith('file:') ? fileURLToPath(file) : file;
+  const files = paths.map((one) => (one?.startsWith('file:') ? fileURLToPath(one) : one));
+  return files.find((file) => file && !isInstalled(file)) ?? process.argv[1];
 }
 
 /**

@@ -5,17 +5,17 @@
 const { add, take } = require('../host/argv.cjs');
 const { plan } = require('../host/plan.cjs');
 
-/** @param {string} script */
-function start(script) {
+/** @param {import('../host/tools.cjs').Tool} tool */
+function start(tool) {
   if (!plan.events || process.env.FLAKE_MONSTER_RUNNER) return;
   const words = process.argv.slice(2);
-  if (/\/turbo\/bin\/turbo$/.test(script) && words.some((word) => word === 'run' || word.startsWith('test'))) {
+  if (tool.package === 'turbo' && words.some((word) => word === 'run' || word.startsWith('test'))) {
     take(['--continue']);
     take(['--env-mode'], true);
     add('--continue', '--env-mode=loose');
   }
-  if (/\/pnpm\//.test(script) && words.some((word) => /^(-r|--recursive|--filter|-F)/.test(word))) process.argv.splice(2, 0, '--no-bail');
-  if (/\/lerna\//.test(script) && words[0] === 'run') add('--no-bail');
+  if (tool.package === 'pnpm' && words.some((word) => /^(-r|--recursive|--filter|-F)/.test(word))) process.argv.splice(2, 0, '--no-bail');
+  if (tool.package === 'lerna' && words[0] === 'run') add('--no-bail');
 }
 
 module.exports = { start };

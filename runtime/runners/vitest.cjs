@@ -20,10 +20,10 @@ function findConfig(folder) {
   return found ?? (path.dirname(folder) === folder ? undefined : findConfig(path.dirname(folder)));
 }
 
-/** @param {string} script */
-function start(script) {
+/** @param {import('../host/tools.cjs').Tool} tool */
+function start({ folder, script }) {
   if (['list', 'bench', 'init'].includes(process.argv[2])) return;
-  const local = createRequire(script);
+  const local = createRequire(path.join(folder, script));
   const [major, minor] = local('./package.json').version.split('.').map(Number);
   const vite = path.join(path.dirname(local.resolve('vite/package.json')), 'dist/node/index.js');
   if (!suite.claim('vitest')) return;

@@ -98,12 +98,11 @@ pub struct Program {
 
 /// A `require` that shows that a runner is in use.
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct ModuleLoad {
     pub request: &'static str,
-    /// The package that must make the request, if it matters.
-    pub by_package: Option<&'static str>,
+    /// The package that it must lead into.
+    pub package: &'static str,
 }
 
 /// The part of the suite to run, by absolute paths; all of it by default.

@@ -4,6 +4,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
+    path::Path,
     time::Duration,
 };
 
@@ -134,7 +135,7 @@ fn add_missing(
             outcomes.push((tests[0].clone(), Outcome::Passed));
             continue;
         }
-        let cached = !touched && idle.iter().any(|(_, folder)| file.starts_with(folder.as_str()));
+        let cached = !touched && idle.iter().any(|(_, folder)| is_below(file, folder));
         let lost = format!("it has no result: {}", fault.as_deref().unwrap_or(ending));
         let culpable: Vec<&TestId> = match (running, &fault) {
             (Some(test), _) => vec![test],
@@ -160,9 +161,11 @@ fn add_missing(
         .extend(outcomes.into_iter().map(|(test, outcome)| (test, TestResult { outcome, duration: Duration::ZERO })));
 }
 
+fn is_below(inner: &str, outer: &str) -> bool {
+    Path::new(inner).starts_with(outer)
+}
+
 fn note_lost_packages(run: &mut Run, scripts: &BTreeSet<String>) {
-    let is_below =
-        |inner: &str, outer: &str| outer.is_empty() || inner == outer || inner.starts_with(&format!("{outer}/"));
     let hooked = run.facts.contains(&Fact::Hooked) && run.exit_code == Some(0);
     let lost =
         scripts.iter().filter(|package| hooked && !run.runners.iter().any(|(_, folder)| is_below(folder, package)));

@@ -13,7 +13,7 @@ pub const RUNNER: Runner = Runner {
             package: "mocha",
             script: r"bin/_?mocha(\.js)?|lib/cli/cli\.c?js|lib/nodejs/worker\.c?js",
         }],
-        modules: &[ModuleLoad { request: "mocha", by_package: None }],
+        modules: &[ModuleLoad { request: "mocha", package: "mocha" }],
         ..Hook::new("mocha", "mocha.cjs")
     },
     packages: &["mocha"],

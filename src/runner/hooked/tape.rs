@@ -10,8 +10,8 @@ pub const RUNNER: Runner = Runner {
     choice: RunnerChoice::Tape,
     hook: Hook {
         modules: &[
-            ModuleLoad { request: "./lib/test", by_package: Some("tape") },
-            ModuleLoad { request: "./lib/results", by_package: Some("tape") },
+            ModuleLoad { request: "./lib/test", package: "tape" },
+            ModuleLoad { request: "./lib/results", package: "tape" },
         ],
         ..Hook::new("tape", "tape.cjs")
     },
