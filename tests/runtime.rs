@@ -30,3 +30,40 @@ fn a_preload_says_so_when_its_plan_is_of_another_version() {
     let ran = project.shell(&format!("node --require {home}/preload.cjs a.mjs"));
     assert_eq!(ran.exits(0).says("its plan has protocol 0").stdout, "1\n");
 }
+
+#[test]
+fn rejections_are_as_unhandled_as_they_were() {
+    let head = "const log = [];
+process.on('unhandledRejection', (error) => log.push(error.message));
+process.on('rejectionHandled', () => log.push('handled late'));
+process.on('exit', () => console.log(log.join()));
+const kept = [];
+const queued = () => new Promise((resolve, reject) => kept.push({ resolve, reject }));
+const fails = () => Promise.reject(new Error('lost'));
+const failsQuietly = () => { const p = fails(); p.catch(() => {}); return p; };
+async function share(make, wait) { const p = make(); kept.push(p); if (wait) await p; }
+";
+    let cases = [
+        ("queued(); kept[0].reject(new Error('lost'));", "lost"),
+        ("queued().catch(() => {}); kept[0].reject(new Error('lost'));", ""),
+        ("(async () => { try { await queued(); } catch {} })(); kept[0].reject(new Error('lost'));", ""),
+        ("Promise.allSettled([queued()]); kept[0].reject(new Error('lost'));", ""),
+        ("const p = queued(); kept[0].reject(new Error('lost')); setImmediate(() => p.catch(() => {}));", "lost,handled late"),
+        ("share(queued, false); kept[0].reject(new Error('lost'));", "lost"),
+        ("share(fails, false);", "lost"),
+        ("share(fails, true);", "lost"),
+        ("share(fails, true).catch(() => {});", ""),
+        ("share(failsQuietly, false);", ""),
+        ("fails().then(() => {});", "lost"),
+    ];
+    for delay in [None, Some("0"), Some("5")] {
+        let project = Project::new(&[]);
+        cases.iter().enumerate().for_each(|(at, (body, _))| project.write(&format!("{at}.cjs"), [head, body].concat()));
+        if let Some(ms) = delay {
+            project.run(&["inject", "--mode", "natural", "--min-delay", ms, "--max-delay", ms]).exits(0);
+        }
+        for (at, (body, expected)) in cases.iter().enumerate() {
+            assert_eq!(project.shell(&format!("node {at}.cjs")).exits(0).stdout.trim(), *expected, "{delay:?}: {body}");
+        }
+    }
+}

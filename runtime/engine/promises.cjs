@@ -2,6 +2,7 @@
 // back as it is, so that it adds no tick.
 'use strict';
 
+const { echoIfUnheard, onFirstListener } = require('./listeners.cjs');
 const { Kind } = require('./tags.cjs');
 
 /** A promise of any realm, but of no subclass and with no `then` of its own. @type {(value: unknown) => value is Promise<unknown>} */
@@ -52,22 +53,39 @@ const createWatch = (context, parts) => {
     Native.resolve().then(() => (alreadySettled = false));
   };
 
+  /** A hand-off has no delay. It is watched so that what it wakes is not taken for an operation. @type {(promise: Promise<unknown>, site: import('./types').Site) => void} */
+  const watchHandOff = (promise, site) => {
+    standIns.set(promise, promise);
+    follow(promise, { site, kind: Kind.HandOff, pass: { call: 0, ms: 0 } }, (fulfilled, result) => fulfilled || rejected(result));
+    const rejected = echoIfUnheard(realm, promise);
+  };
+
   return (site, kind, value) => {
+    // This comes first, since looking at a promise that we watch would count as listening to it.
+    const known = standIns.get(/** @type {object} */ (value));
+    if (known) return known;
     const promise = isPlainPromise(value) && value;
-    if (promise && standIns.has(promise)) return standIns.get(promise);
-    const pass = kind === Kind.HandOff ? { call: 0, ms: 0 } : parts.sites.pass(site);
+    if (kind === Kind.HandOff) {
+      if (promise) watchHandOff(promise, site);
+      return value;
+    }
+    const pass = parts.sites.pass(site);
     if (!pass) return value;
     // Only `await` takes any stand-in; elsewhere it must be a promise with nothing of its own.
-    const isKept = kind === Kind.Then || kind === Kind.ThenStored;
-    if (isKept ? !promise || realm.Object.keys(promise).length : !promise && !pass.ms) return value;
+    const isAwaited = kind === Kind.Await || kind === Kind.AwaitStored;
+    if (isAwaited ? !promise && !pass.ms : !promise || realm.Object.keys(promise).length) return value;
 
     const gate = pass.ms ? createGate(promise ? /** @type {PromiseConstructor} */ (promise.constructor) : Native) : void 0;
-    const standIn = gate ? gate.promise : value;
+    const standIn = /** @type {Promise<unknown>} */ (gate ? gate.promise : value);
     if (promise) standIns.set(promise, standIn);
-    follow(promise || Native.resolve(value), { site, kind, pass }, (fulfilled, result) => {
-      if (promise) standIns.set(promise, promise);
-      if (gate) (fulfilled ? gate.resolve : gate.reject)(result);
-    });
+    const start = () =>
+      follow(promise || Native.resolve(value), { site, kind, pass }, (fulfilled, result) => {
+        if (promise) standIns.set(promise, promise);
+        if (gate) (fulfilled ? gate.resolve : gate.reject)(result);
+      });
+    // Whether its maker has handled a shared promise cannot be seen, so it is left untouched until someone waits.
+    if (kind === Kind.Shared && realm.Object.isExtensible(standIn)) onFirstListener(realm, standIn, start);
+    else start();
     return standIn;
   };
 };

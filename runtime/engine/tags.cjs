@@ -14,6 +14,8 @@ const Kind = {
   Then: 't',
   ThenStored: 'T',
   ForAwait: 'i',
+  /** A promise that is delayed where it is made, since several wait for it. Perhaps none of them ever will. */
+  Shared: 's',
   /** A promise that the program settles itself, as a lock does. No slowness can stretch it. */
   HandOff: 'h',
 };

@@ -43,6 +43,13 @@ test('what no slowness can stretch gets no delay', async () => {
   assert.deepEqual(holds, []);
 });
 
+test('a shared promise is delayed for whoever waits, and nothing of ours stays on it', async () => {
+  const { holds, release, visit } = rig();
+  const [slow, quiet] = ['sab:9', 'scd:0'].map((tag) => visit(tag, Promise.resolve(tag)));
+  assert.deepEqual((await Promise.all([slow, quiet, release()])).slice(0, 2), ['sab:9', 'scd:0']);
+  assert.deepEqual([holds.length, Object.getOwnPropertyNames(quiet)], [1, []]);
+});
+
 test('a promise with members of its own is not swapped where it is kept', () => {
   const promise = Object.assign(Promise.resolve(), { cancel() {} });
   assert.equal(rig().visit('tab:9', promise), promise);

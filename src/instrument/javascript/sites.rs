@@ -14,7 +14,7 @@ use super::{
     dropped::FOR_EACH_CALLBACK,
     exempt::Exempt,
     names, sharing,
-    splice::{Form, Spot},
+    splice::{Form, Spot, Wait},
     statements::Listed,
     waits,
 };
@@ -143,7 +143,7 @@ impl Walker<'_> {
         }
     }
 
-    fn natural(&mut self, kind: SiteKind, letter: char, value: &Expr, offset: usize) {
+    fn natural(&mut self, kind: SiteKind, wait: Wait, value: &Expr, offset: usize) {
         if waits::is_no_operation(value) {
             return;
         }
@@ -152,9 +152,13 @@ impl Walker<'_> {
             Expr::Ident(name) => !self.scope.fresh.contains(&*name.sym),
             other => other.is_member(),
         };
-        let letter = if stored && letter != 'i' { letter.to_ascii_uppercase() } else { letter };
+        let wait = match wait {
+            Wait::Await if stored => Wait::AwaitStored,
+            Wait::Then if stored => Wait::ThenStored,
+            other => other,
+        };
         let site = self.next_site(kind);
-        self.add(Form::Wrap(letter, Self::wrapped(value)), Some(site), offset);
+        self.add(Form::Wrap(wait, Self::wrapped(value)), Some(site), offset);
     }
 
     fn statements<T: Listed + VisitWith<Self>>(&mut self, list: &[T], is_body: bool) {
@@ -337,7 +341,7 @@ impl Visit for Walker<'_> {
                 .as_deref()
                 .filter(|value| node.kind == VarDeclKind::Const && matches!(value, Expr::Call(_) | Expr::New(_)));
             if let Some((name, value)) = name.filter(|name| self.scope.shared.contains(name)).zip(made) {
-                self.natural(SiteKind::Await, 't', value, range_of(value).start);
+                self.natural(SiteKind::Await, Wait::Shared, value, range_of(value).start);
                 self.scope.delayed_at_birth.insert(name);
             }
             one.visit_with(self);
@@ -406,21 +410,21 @@ impl Visit for Walker<'_> {
             return;
         }
         if waits::is_hand_off(expr) {
-            self.add(Form::Wrap('h', range_of(expr)), None, range_of(expr).start);
+            self.add(Form::Wrap(Wait::HandOff, range_of(expr)), None, range_of(expr).start);
         }
         expr.visit_children_with(self);
     }
 
     fn visit_await_expr(&mut self, node: &AwaitExpr) {
         self.scope.waits = true;
-        self.natural(SiteKind::Await, 'a', &node.arg, range_of(&node.arg).start);
+        self.natural(SiteKind::Await, Wait::Await, &node.arg, range_of(&node.arg).start);
         node.arg.visit_with(self);
     }
 
     fn visit_for_of_stmt(&mut self, node: &ForOfStmt) {
         if node.is_await {
             self.scope.waits = true;
-            self.natural(SiteKind::Await, 'i', &node.right, range_of(&node.right).start);
+            self.natural(SiteKind::Await, Wait::ForAwait, &node.right, range_of(&node.right).start);
         }
         node.visit_children_with(self);
     }
@@ -439,7 +443,7 @@ impl Visit for Walker<'_> {
                     && !self.is_ignored(&member.prop)
                     && !member.obj.is_opt_chain() =>
             {
-                self.natural(SiteKind::Then, 't', &member.obj, range_of(&member.prop).start);
+                self.natural(SiteKind::Then, Wait::Then, &member.obj, range_of(&member.prop).start);
             }
             _ => {}
         }

@@ -22,8 +22,21 @@ pub enum Form {
     EmptyBody(Range<usize>),
     /// A forced delay before this body of an arrow function.
     ArrowBody(Range<usize>),
-    /// A wrapper round this value, with its letter in `runtime/engine/tags.cjs`.
-    Wrap(char, Range<usize>),
+    /// A wrapper round this value.
+    Wrap(Wait, Range<usize>),
+}
+
+/// How the code waits for a wrapped value. Each is a `Kind` of `runtime/engine/tags.cjs`, with its letter.
+#[derive(Clone, Copy, Debug)]
+#[repr(u8)]
+pub enum Wait {
+    Await = b'a',
+    AwaitStored = b'A',
+    Then = b't',
+    ThenStored = b'T',
+    ForAwait = b'i',
+    Shared = b's',
+    HandOff = b'h',
 }
 
 #[derive(Clone, Debug)]
@@ -71,7 +84,7 @@ impl Splice<'_> {
     fn add(&mut self, form: &Form, id: &str, ms: u32) {
         let test = || format!("{NAME}(\"f{id}\")");
         match (form, self.layout) {
-            (Form::Wrap(letter, value), _) => self.wrap(value, &format!("\"{letter}{id}\"")),
+            (Form::Wrap(wait, value), _) => self.wrap(value, &format!("\"{}{id}\"", char::from(*wait as u8))),
             (Form::ArrowBody(body), Layout::OwnLines) => self.wrap(body, &awaited(Some(ms))),
             (Form::ArrowBody(body), Layout::Inline) => self.wrap(body, &format!("{} && {}", test(), awaited(None))),
             (Form::Statement(at), Layout::OwnLines) => self.own_lines(*at, "", *at, ms),
