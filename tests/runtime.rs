@@ -48,7 +48,10 @@ async function share(make, wait) { const p = make(); kept.push(p); if (wait) awa
         ("queued().catch(() => {}); kept[0].reject(new Error('lost'));", ""),
         ("(async () => { try { await queued(); } catch {} })(); kept[0].reject(new Error('lost'));", ""),
         ("Promise.allSettled([queued()]); kept[0].reject(new Error('lost'));", ""),
-        ("const p = queued(); kept[0].reject(new Error('lost')); setImmediate(() => p.catch(() => {}));", "lost,handled late"),
+        (
+            "const p = queued(); kept[0].reject(new Error('lost')); setImmediate(() => p.catch(() => {}));",
+            "lost,handled late",
+        ),
         ("share(queued, false); kept[0].reject(new Error('lost'));", "lost"),
         ("share(fails, false);", "lost"),
         ("share(fails, true);", "lost"),

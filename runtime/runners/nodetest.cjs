@@ -15,6 +15,8 @@ const suite = require('../suite/index.cjs');
 function startParent() {
   if (!plan.events || process.env.FLAKE_MONSTER_RUNNER) return;
   log({ e: 'runner', name: 'node-test', directory: process.cwd() });
+  // Its children answer for the tests. All that its own exit code adds is a coverage threshold.
+  log({ e: 'exit', ok: true });
   const workers = suite.workers();
   const flags = [...process.execArgv];
   const unwanted = take(['--watch'], false, flags) ?? take(['--test-rerun-failures'], true, flags);
@@ -76,7 +78,7 @@ const nameOf = (test) => (test.parent.parent ? `${nameOf(test.parent)} > ${test.
  * @param {boolean} child
  */
 function patch(prototype, file, child) {
-  const { run, start, postRun } = prototype;
+  const { diagnostic, run, start, postRun } = prototype;
   const started = new WeakSet();
   const reported = new WeakSet();
   let claimed = child;
@@ -109,12 +111,18 @@ function patch(prototype, file, child) {
     return result;
   };
 
+  // An error that comes after its test has ended fails no test. The runner only tells its root about it.
+  prototype.diagnostic = function (/** @type {unknown} */ message) {
+    if (claimed && !this.parent && /generated asynchronous activity after/.test(String(message))) suite.fault(file, message);
+    return diagnostic.apply(this, arguments);
+  };
+
   /** @param {any} test */
   function report(test) {
     const kind = test.error?.failureType;
     const error = test.error?.cause ?? test.error;
     const inherited = kind === 'subtestsFailed';
-    if (isSuite(test)) return test.error && !inherited && suite.fault(file, error);
+    if (isSuite(test)) return test.error && !inherited && !test.isTodo && suite.fault(file, error);
     const skipped = test.skipped || test.isTodo || inherited;
     // A test that was cancelled before it started has no result of its own.
     if (!skipped && !started.has(test)) return undefined;

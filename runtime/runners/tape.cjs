@@ -47,7 +47,7 @@ function patchTest(prototype) {
   const { run } = prototype;
   /** @type {string | undefined} */
   let current;
-  process.on('uncaughtExceptionMonitor', (error) => suite.fault(current, error));
+  process.on('uncaughtExceptionMonitor', (error) => process.listenerCount('uncaughtException') || suite.fault(current, error));
   prototype.run = function () {
     const { file, name } = identities.get(this) ?? { file: '', name: this.name };
     current = file;

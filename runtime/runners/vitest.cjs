@@ -88,6 +88,7 @@ function prepare({ config }) {
 
 /** @type {Set<unknown>} */
 const reported = new Set();
+let ignoresUnhandledErrors = false;
 
 /** @param {any} file a file's task */
 function reportFile(file) {
@@ -118,7 +119,7 @@ function reportFile(file) {
 function finish(files, errors) {
   attempt('vitest', () => {
     files.forEach(reportFile);
-    for (const error of errors.filter((one) => !reported.has(one))) {
+    for (const error of errors.filter((one) => !ignoresUnhandledErrors && !reported.has(one))) {
       reported.add(error);
       suite.fault(error.VITEST_TEST_PATH, error);
     }
@@ -128,6 +129,7 @@ function finish(files, errors) {
 const reporter = {
   onInit: (/** @type {any} */ vitest) =>
     void attempt('vitest', () => {
+      ignoresUnhandledErrors = vitest.config.dangerouslyIgnoreUnhandledErrors;
       if (plan.files) vitest.config.sequence.sequencer = Sequencer;
       if (plan.related) vitest.config.related = plan.related.map((file) => file.replaceAll('\\', '/'));
       vitest.projects.forEach(prepare);

@@ -12,6 +12,7 @@ const { arrange, chooseFiles, familyRank, fileRank, rank } = require('./selectio
 const clock = process.hrtime.bigint;
 /** @type {Set<string>} */
 const announced = new Set();
+let hasClaimed = false;
 
 /**
  * Takes over the global object that tests will see.
@@ -58,9 +59,17 @@ function begin(file, name) {
 function claim(name) {
   if (process.env.FLAKE_MONSTER_RUNNER && !announced.has(name)) return false;
   process.env.FLAKE_MONSTER_RUNNER = name;
+  if (!hasClaimed) watchEnding();
+  hasClaimed = true;
   announced.add(name);
   log({ e: 'runner', name, directory: process.cwd() });
   return true;
+}
+
+/** Tells how this process ends, since the command's exit code may not. The listeners change nothing. */
+function watchEnding() {
+  process.on('uncaughtExceptionMonitor', (error) => log({ e: 'uncaught', message: describe(error) }));
+  process.on('exit', (code) => log({ e: 'exit', ok: !(process.exitCode ?? code) }));
 }
 
 /**

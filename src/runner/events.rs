@@ -8,7 +8,10 @@ use std::{
     time::Duration,
 };
 
-use super::protocol::{self, Held, RuntimeEvent, Status, TestEnded};
+use super::{
+    exits::{Process, RunnerExits},
+    protocol::{self, Held, RuntimeEvent, Status, TestEnded},
+};
 use crate::model::{Fact, Failure, Hold, HoldTarget, Outcome, Phase, Run, SiteKey, TestId, TestResult};
 
 /// More than narrowing could ever use.
@@ -36,7 +39,8 @@ pub(super) struct RunnerEvents<'a> {
     pub tests: Vec<ReportedTest>,
     pub began: Vec<(u64, TestId)>,
     /// Failures outside any test, by file; the file is empty if it is not known.
-    pub faults: BTreeMap<String, String>,
+    pub faults: BTreeMap<String, Failure>,
+    pub exits: RunnerExits,
     /// Files that ran as a process of their own, and whether it passed.
     pub files: BTreeMap<String, bool>,
     /// The folders of packages whose test script ran.
@@ -53,6 +57,7 @@ impl<'a> RunnerEvents<'a> {
             tests: Vec::new(),
             began: Vec::new(),
             faults: BTreeMap::new(),
+            exits: RunnerExits::default(),
             files: BTreeMap::new(),
             scripts: BTreeSet::new(),
             functions,
@@ -69,6 +74,7 @@ impl<'a> RunnerEvents<'a> {
 
     /// A line that a kill cut short is passed over.
     pub fn read(&mut self, text: impl BufRead) {
+        let mut process = Process::default();
         for line in text.split(b'\n').map_while(Result::ok) {
             match serde_json::from_slice(&line) {
                 Ok(RuntimeEvent::Hello { protocol }) if protocol != protocol::VERSION => {
@@ -78,10 +84,14 @@ impl<'a> RunnerEvents<'a> {
                     ));
                     return;
                 }
-                Ok(event) => self.take(event),
+                Ok(event) => {
+                    process.see(&event);
+                    self.take(event);
+                }
                 Err(_) => {}
             }
         }
+        process.add_to(&mut self.exits);
     }
 
     pub fn relative(&self, path: &str) -> String {
@@ -92,7 +102,7 @@ impl<'a> RunnerEvents<'a> {
 
     fn take(&mut self, event: RuntimeEvent) {
         match event {
-            RuntimeEvent::Hello { .. } => {}
+            RuntimeEvent::Hello { .. } | RuntimeEvent::Uncaught { .. } | RuntimeEvent::Exit { .. } => {}
             RuntimeEvent::Runner { name, directory } => {
                 self.run.runners.insert((name, self.relative(&directory)));
             }
@@ -113,7 +123,9 @@ impl<'a> RunnerEvents<'a> {
                 });
             }
             RuntimeEvent::File { file, ok } => drop(self.files.insert(self.relative(&file), ok)),
-            RuntimeEvent::Fault { file, message } => drop(self.faults.entry(self.relative(&file)).or_insert(message)),
+            RuntimeEvent::Fault { file, message } => {
+                drop(self.faults.entry(self.relative(&file)).or_insert(Failure::new(message.trim())))
+            }
             RuntimeEvent::Reach { key } => match self.target(&key) {
                 Some(HoldTarget::Source(key)) => drop(self.run.reached.insert(key)),
                 Some(HoldTarget::Io { file, line, .. }) => drop(self.run.io_reached.insert((file, line))),

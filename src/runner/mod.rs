@@ -5,6 +5,7 @@
 
 mod browser;
 mod events;
+mod exits;
 mod home;
 mod hooked;
 mod junit;
@@ -12,6 +13,7 @@ mod plan;
 mod protocol;
 mod reconcile;
 mod tap;
+mod whole_command;
 
 use std::{
     path::{Path, PathBuf},
@@ -21,7 +23,7 @@ use std::{
 use anyhow::Result;
 
 use crate::{
-    model::{Condition, Event, Fact, Observer, Recipe, Run, RunnerChoice},
+    model::{Condition, Event, Fact, Observer, Recipe, Run, RunnerChoice, Selection},
     process::{self, Finished, Job},
 };
 
@@ -47,11 +49,13 @@ pub struct Suite {
     root: PathBuf,
     home: Home,
     pages: Option<browser::Listener>,
+    /// The parts of the suite on which the command has exited 0.
+    passed: Vec<Selection>,
 }
 
 impl Suite {
     pub fn install(root: &Path) -> Result<Suite> {
-        Ok(Suite { root: root.into(), home: Home::install(root)?, pages: None })
+        Ok(Suite { root: root.into(), home: Home::install(root)?, pages: None, passed: Vec::new() })
     }
 
     /// What injected text must carry to find the preload by itself.
@@ -112,7 +116,12 @@ impl Suite {
         {
             tap.finish(recipe.runner == RunnerChoice::Tap, &mut events);
         }
-        Ok((reconcile::run(events, &finished, request), finished))
+        let selection = &request.condition.selection;
+        let has_passed = self.passed.contains(selection);
+        if !has_passed && finished.exit_code == Some(0) {
+            self.passed.push(selection.clone());
+        }
+        Ok((reconcile::run(events, &finished, request, has_passed), finished))
     }
 }
 

@@ -156,6 +156,14 @@ pub enum RuntimeEvent {
         file: String,
         message: String,
     },
+    /// An exception reached the top of a runner's process. The runner may yet survive it.
+    Uncaught {
+        message: String,
+    },
+    /// A runner's process is ending.
+    Exit {
+        ok: bool,
+    },
     Reach {
         key: String,
     },

@@ -11,6 +11,7 @@ use std::{
 use super::{
     Request,
     events::{ReportedTest, RunnerEvents},
+    whole_command::{self, Evidence, ending, last_lines},
 };
 use crate::{
     analysis::time_limit,
@@ -18,7 +19,7 @@ use crate::{
     process::Finished,
 };
 
-pub(super) fn run(mut events: RunnerEvents, finished: &Finished, request: &Request) -> Run {
+pub(super) fn run(mut events: RunnerEvents, finished: &Finished, request: &Request, selection_has_passed: bool) -> Run {
     let selection = &request.condition.selection;
     add_bare_files(&mut events, request.baseline, &finished.tail);
     let mut run = std::mem::take(&mut events.run);
@@ -41,15 +42,12 @@ pub(super) fn run(mut events: RunnerEvents, finished: &Finished, request: &Reque
     }
     note_lost_packages(&mut run, &events.scripts);
 
-    let fault = events.faults.values().next().filter(|_| !clean_exit);
-    let partial = run.parsed && !matches!(selection, Selection::All);
-    let outcome = match fault {
-        _ if run.void || run.failures().next().is_some() => Outcome::Blocked,
-        Some(message) => failed(message),
-        // Part of a suite can miss a coverage threshold, or leave a package with no tests.
-        None if clean_exit || partial && !run.timed_out => Outcome::Passed,
-        None => failed(&format!("{ending}\n{}", last_lines(&run.tail))),
-    };
+    let evidence = Evidence { fault: events.faults.into_values().next(), exits: events.exits, selection_has_passed };
+    let outcome = whole_command::outcome(&run, request, &evidence);
+    let excused = outcome == Outcome::Passed && whole_command::fails_for_being_partial(&run, selection, &evidence);
+    if excused && request.baseline.is_none() {
+        run.notes.insert("on part of the suite the command fails after its runners pass, as a coverage threshold would, so only the runners' own results count".into());
+    }
     run.results.retain(|test, _| selection.holds(test));
     run.results.insert(TestId::whole_command(), TestResult { outcome, duration: run.duration });
     for result in run.results.values_mut() {
@@ -60,23 +58,6 @@ pub(super) fn run(mut events: RunnerEvents, finished: &Finished, request: &Reque
     run.order = if started.is_empty() { arrived } else { started };
     run.order.retain(|test| run.results.get(test).is_some_and(|result| result.outcome != Outcome::Skipped));
     run
-}
-
-fn failed(message: &str) -> Outcome {
-    Outcome::Failed(Failure::new(message.trim()))
-}
-
-fn last_lines(text: &str) -> String {
-    let lines: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).collect();
-    lines[lines.len().saturating_sub(15)..].join("\n")
-}
-
-fn ending(run: &Run, limit: Option<Duration>) -> String {
-    match (run.timed_out, run.exit_code) {
-        (true, _) => format!("the run timed out after {}ms, and was ended", limit.unwrap_or(run.duration).as_millis()),
-        (_, Some(code)) => format!("the command exited with code {code}"),
-        (_, None) => "a signal ended the command".into(),
-    }
 }
 
 /// Gives tests of one name their occurrences, in order.
@@ -98,8 +79,8 @@ fn add_bare_files(events: &mut RunnerEvents, baseline: Option<&Run>, tail: &str)
     let with_tests: BTreeSet<String> = with_tests.map(|test| test.file.clone()).collect();
     events.files.extend(events.faults.keys().filter(|file| is_test_path(file)).map(|file| (file.clone(), false)));
     for (file, ok) in std::mem::take(&mut events.files).into_iter().filter(|(file, _)| !with_tests.contains(file)) {
-        let outcome =
-            if ok { Outcome::Passed } else { failed(&events.faults.remove(&file).unwrap_or_else(|| last_lines(tail))) };
+        let mut failure = || events.faults.remove(&file).unwrap_or_else(|| Failure::new(last_lines(tail).trim()));
+        let outcome = if ok { Outcome::Passed } else { Outcome::Failed(failure()) };
         events.tests.push(ReportedTest::new(TestId::new(&file, &file), outcome, 0.0));
     }
 }
@@ -107,11 +88,11 @@ fn add_bare_files(events: &mut RunnerEvents, baseline: Option<&Run>, tail: &str)
 /// Gives each test that ran in the baseline and has no result now an outcome that is not a pass.
 fn add_missing(
     run: &mut Run,
-    faults: &mut BTreeMap<String, String>,
+    faults: &mut BTreeMap<String, Failure>,
     baseline: &Run,
     selection: &Selection,
     started: &[TestId],
-    ending: &str,
+    ending: &Failure,
 ) {
     let mut missing: BTreeMap<&str, Vec<&TestId>> = BTreeMap::new();
     let ordered: BTreeSet<_> = baseline.order.iter().collect();
@@ -126,7 +107,7 @@ fn add_missing(
     let mut outcomes = Vec::new();
     for (file, tests) in missing {
         let in_file = |test: &&TestId| test.file == file;
-        let fault = faults.remove(file);
+        let fault = faults.get(file).cloned();
         let newcomers = run.results.keys().filter(in_file).filter(|test| !baseline.results.contains_key(test)).count();
         let running = started.iter().rfind(in_file).filter(|test| tests.contains(test));
         let touched = run.results.keys().any(|test| in_file(&test));
@@ -136,7 +117,9 @@ fn add_missing(
             continue;
         }
         let cached = !touched && idle.iter().any(|(_, folder)| is_below(file, folder));
-        let lost = format!("it has no result: {}", fault.as_deref().unwrap_or(ending));
+        let cause = fault.as_ref().unwrap_or(ending);
+        let lost =
+            Outcome::Failed(Failure { message: format!("it has no result: {}", cause.message), ..cause.clone() });
         let culpable: Vec<&TestId> = match (running, &fault) {
             (Some(test), _) => vec![test],
             _ if run.failures().any(|test| in_file(&test)) => Vec::new(),
@@ -146,6 +129,9 @@ fn add_missing(
             _ if run.void || cached || !run.parsed || any_failure && !touched => Vec::new(),
             _ => tests[..1].to_vec(),
         };
+        if !culpable.is_empty() {
+            faults.remove(file);
+        }
         if cached && !any_failure && run.exit_code == Some(0) && matches!(selection, Selection::All) {
             run.notes.insert(format!(
                 "in some runs no runner started for {file}, perhaps through a task cache; those count for nothing"
@@ -154,7 +140,7 @@ fn add_missing(
         outcomes.extend(
             tests
                 .iter()
-                .map(|&test| (test.clone(), if culpable.contains(&test) { failed(&lost) } else { Outcome::Blocked })),
+                .map(|&test| (test.clone(), if culpable.contains(&test) { lost.clone() } else { Outcome::Blocked })),
         );
     }
     run.results

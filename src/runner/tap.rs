@@ -13,14 +13,15 @@ const MAX_POINTS: usize = 200_000;
 #[derive(Default)]
 pub(super) struct Reader {
     line: Vec<u8>,
-    /// The open subtests, each with the indentation of its heading and whether it had points of its own.
-    open: Vec<(usize, String, bool)>,
+    /// The open subtests, each with the indentation of its heading and the number of points before it.
+    open: Vec<(usize, String, usize)>,
     points: Vec<ReportedTest>,
     /// Whether lines now describe the last failure.
     describing: bool,
     /// Whether a version line or a plan shows that this is TAP.
     declared: bool,
-    bailed: Option<String>,
+    /// A failure that is no test point's own.
+    fault: Option<String>,
 }
 
 impl Reader {
@@ -55,9 +56,9 @@ impl Reader {
         let text = line.trim_start();
         let indent = line.len() - text.len();
         if let Some(name) = text.strip_prefix("# Subtest") {
-            self.open.push((indent, name.trim_start_matches(':').trim().into(), false));
+            self.open.push((indent, name.trim_start_matches(':').trim().into(), self.points.len()));
         } else if let Some(reason) = text.strip_prefix("Bail out!") {
-            self.bailed = Some(format!("Bail out!{reason}"));
+            self.fault = Some(format!("Bail out!{reason}"));
         } else if text.starts_with("TAP version")
             || text.strip_prefix("1..").is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
         {
@@ -82,10 +83,14 @@ impl Reader {
 
     fn point(&mut self, indent: usize, title: String, outcome: Outcome) {
         let closed = self.open.iter().position(|(level, ..)| *level >= indent).map(|first| self.open.split_off(first));
-        self.open.iter_mut().for_each(|(.., has_points)| *has_points = true);
-        // A subtest's own line only sums up the points inside it.
-        let sums_up = closed.is_some_and(|closed| closed[0].2);
-        self.describing = !sums_up && matches!(outcome, Outcome::Failed(_));
+        let inside = closed.map_or(&[][..], |closed| &self.points[closed[0].2..]);
+        // A subtest's own line only sums up the points inside it, unless it alone has failed.
+        let sums_up = !inside.is_empty();
+        let is_failure = |outcome: &Outcome| matches!(outcome, Outcome::Failed(_));
+        if sums_up && is_failure(&outcome) && !inside.iter().any(|point| is_failure(&point.result.outcome)) {
+            self.fault.get_or_insert(format!("not ok: {title}"));
+        }
+        self.describing = !sums_up && is_failure(&outcome);
         if !sums_up {
             let titles: Vec<_> = self.open.iter().map(|(_, name, _)| name.as_str()).chain([title.as_str()]).collect();
             self.points.push(ReportedTest::new(TestId::new("", titles.join(" > ")), outcome, 0.0));
@@ -98,7 +103,7 @@ impl Reader {
         if (self.declared || forced) && !self.points.is_empty() {
             events.run.runners.insert(("tap".into(), String::new()));
             events.tests = self.points;
-            events.faults.extend(self.bailed.map(|reason| (String::new(), reason)));
+            events.faults.extend(self.fault.map(|reason| (String::new(), Failure::new(reason))));
         }
     }
 }
@@ -130,6 +135,14 @@ mod tests {
             ("3", Outcome::Passed),
         ];
         assert_eq!(read(&[SAMPLE.as_bytes()]), expected.map(|(name, outcome)| (name.to_owned(), outcome)));
+    }
+
+    #[test]
+    fn a_subtest_that_fails_after_its_points_pass_is_a_fault() {
+        let (mut reader, mut events) = (Reader::default(), RunnerEvents::new(Path::new("/")));
+        reader.feed(b"# Subtest: cart\n    ok 1 - adds\nnot ok 1 - cart\n1..1\n");
+        reader.finish(false, &mut events);
+        assert_eq!(events.faults[""], Failure::new("not ok: cart"));
     }
 
     #[test]

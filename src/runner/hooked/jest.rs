@@ -8,7 +8,10 @@ use crate::{
 
 pub const RUNNER: Runner = Runner {
     choice: RunnerChoice::Jest,
-    hook: Hook { modules: &[ModuleLoad { request: "jest-config", package: "jest-config" }], ..Hook::new("jest", "jest.cjs") },
+    hook: Hook {
+        modules: &[ModuleLoad { request: "jest-config", package: "jest-config" }],
+        ..Hook::new("jest", "jest.cjs")
+    },
     packages: &["@jest/.+", "jest-.+"],
     abilities: &[OrdersFiles, OrdersTests, SetsWorkers, FindsRelated],
 };
