@@ -186,9 +186,22 @@ export type RuntimeEvent = { "e": "hello", protocol: number, } | { "e": "runner"
 /**
  * Microseconds on a clock that all processes share.
  */
-at: number, } | { "e": "test" } & TestEnded | { "e": "file", file: string, ok: boolean, } | { "e": "fault", file: string, message: string, } | { "e": "uncaught", message: string, } | { "e": "exit", ok: boolean, } | { "e": "reach", key: string, } | { "e": "function", key: string, name: string, } | { "e": "hold" } & Held | { "e": "unfit", name: string, message: string, } | { "e": "linter" } | { "e": "retries" } | { "e": "browser" } | { "e": "workers" } | { "e": "random" } | { "e": "distorted" };
+at: number, } | { "e": "test" } & TestEnded | { "e": "file", file: string, ok: boolean, } | { "e": "fault" } & Fault | { "e": "uncaught", message: string, } | { "e": "exit", ok: boolean, } | { "e": "reach", key: string, } | { "e": "function", key: string, name: string, } | { "e": "hold" } & Held | { "e": "unfit", name: string, message: string, } | { "e": "linter" } | { "e": "retries" } | { "e": "browser" } | { "e": "workers" } | { "e": "random" } | { "e": "distorted" };
 
-export type TestEnded = { file: string, name: string, status: Status, ms: number, message: string, project?: string, };
+export type TestEnded = { file: string, name: string, status: Status, ms: number, message: string, project?: string,
+/**
+ * The runner's time limit, if that is what failed it.
+ */
+timeLimitMs?: number, };
+
+/**
+ * A failure outside any test.
+ */
+export type Fault = {
+/**
+ * Empty if it is not known.
+ */
+file: string, message: string, timeLimitMs?: number, };
 
 export type Status = "pass" | "fail" | "skip";
 

@@ -5,7 +5,7 @@ const { ChildProcess } = require('node:child_process');
 const path = require('node:path');
 const threads = require('node:worker_threads');
 const { syncBuiltinESMExports } = require('node:module');
-const { fileURLToPath } = require('node:url');
+const { fileURLToPath, pathToFileURL } = require('node:url');
 const { add, take } = require('../host/argv.cjs');
 const { attempt, plan } = require('../host/plan.cjs');
 const suite = require('../suite/index.cjs');
@@ -13,7 +13,11 @@ const suite = require('../suite/index.cjs');
 /** @param {string} file */
 const toPath = (file) => (file.startsWith('file:') ? fileURLToPath(file) : file);
 
-function start() {
+/** The longest `t.timeout()` of each file. AVA does not say which test set it. @type {Map<string, number>} */
+const longestLimits = new Map();
+
+/** @param {import('../host/tools.cjs').Tool} tool */
+function start({ folder }) {
   if (['reset-cache', 'debug'].includes(process.argv[2]) || !suite.claim('ava')) return;
   take(['--watch', '-w', '--fail-fast']);
   add('--no-fail-fast');
@@ -24,6 +28,12 @@ function start() {
     take(['--concurrency', '-c'], true);
     add(`--concurrency=${workers}`, workers === 1 ? '--serial' : '--no-serial');
   }
+
+  import(pathToFileURL(path.join(folder, 'lib/run-status.js')).href).then(
+    (loaded) => attempt('ava', () => reportIdleTimeOuts(loaded.default.prototype)),
+    // Without it, such a test still fails, as one with no result.
+    () => {},
+  );
 
   const { Worker } = threads;
   /** @type {any} */ (threads).Worker = class extends Worker {
@@ -55,6 +65,33 @@ function start() {
   };
 }
 
+/**
+ * When no test has ended for `--timeout`, AVA ends its workers, and none of them says why.
+ * @param {any} prototype of AVA's `RunStatus`
+ */
+function reportIdleTimeOuts(prototype) {
+  const { emitStateChange } = prototype;
+  prototype.emitStateChange = function (/** @type {any} */ event) {
+    for (const [file, [name]] of event.type === 'timeout' ? this.pendingTests : []) {
+      const error = `AVA timed out: no test ended for ${event.period}ms`;
+      if (name) suite.report({ file, name, status: 'fail', error, timeLimitMs: event.period });
+      else suite.fault(file, error, event.period);
+    }
+    return emitStateChange.apply(this, arguments);
+  };
+}
+
+/**
+ * The error of `t.timeout()` can have any message, but only AVA's own timer makes one at that place.
+ * @param {string} file
+ * @param {{ stack?: string } | undefined} error
+ * @param {number} ms
+ */
+function timeLimitOf(file, error, ms) {
+  const origin = error?.stack?.split('\n').find((line) => /^\s+at /.test(line)) ?? '';
+  return /at Timeout\..*\/ava\/lib\/test\.js:/.test(origin) ? Math.min(ms, longestLimits.get(file) ?? ms) : undefined;
+}
+
 /** @param {string[]} files */
 function select(files) {
   const here = files.filter((file) => file.startsWith(process.cwd() + path.sep));
@@ -71,13 +108,15 @@ function select(files) {
  */
 function receive(file, message) {
   attempt('ava', () => {
-    const { type, title: name, duration: ms, err, skip, todo } = message?.ava ?? {};
+    const { type, title: name, duration: ms, err, skip, todo, period } = message?.ava ?? {};
     const details = err?.formattedDetails ?? err?.values ?? [];
     const error = [err?.message, ...details.map((/** @type {any} */ one) => `${one.label}\n${one.formatted}`)].filter(Boolean).join('\n') || err?.stack || err?.formattedError;
-    if (type === 'test-passed') suite.report({ file, name, status: 'pass', ms });
-    else if (type === 'test-failed') suite.report({ file, name, status: 'fail', ms, error });
+    const timeLimitMs = timeLimitOf(file, err, ms);
+    if (type === 'test-timeout-configured') longestLimits.set(file, Math.max(period, longestLimits.get(file) ?? 0));
+    else if (type === 'test-passed') suite.report({ file, name, status: 'pass', ms });
+    else if (type === 'test-failed') suite.report({ file, name, status: 'fail', ms, error, timeLimitMs });
     else if (type === 'selected-test' && (skip || todo)) suite.report({ file, name, status: 'skip' });
-    else if (['uncaught-exception', 'unhandled-rejection', 'hook-failed', 'internal-error'].includes(type)) suite.fault(file, error);
+    else if (['uncaught-exception', 'unhandled-rejection', 'hook-failed', 'internal-error'].includes(type)) suite.fault(file, error, timeLimitMs);
   });
 }
 

@@ -39,6 +39,19 @@ function adjust(resolved) {
   return { ...resolved, globalConfig, configs };
 }
 
+/** Jest fails a test that is too slow by throwing this bare string, and has no other mark for it. */
+const TIME_OUT = /^(?:Error: )?thrown: "Exceeded timeout of (\d+) ms for a (test|hook)\b.*\n(?:Add a timeout value|Use jest\.setTimeout)/;
+
+/**
+ * @param {string | undefined} failure
+ * @param {number | null} [testMs]
+ */
+function timeLimitOf(failure, testMs) {
+  const [, limit, what] = TIME_OUT.exec(failure ?? '') ?? [];
+  // A test's duration leaves out `beforeAll`.
+  return suite.ranOut(limit, what === 'test' ? testMs : undefined);
+}
+
 class Reporter {
   /**
    * @param {any} test
@@ -47,13 +60,15 @@ class Reporter {
   onTestFileResult(test, result) {
     attempt('jest', () => {
       const file = result.testFilePath;
-      if (result.testExecError) suite.fault(file, result.testExecError.message || result.failureMessage);
+      const crash = result.testExecError;
+      if (crash) suite.fault(file, crash.message || result.failureMessage, timeLimitOf(crash.stack));
       for (const one of result.testResults) {
         const failed = one.status === 'failed' || one.invocations > 1;
         const error = one.failureMessages[0]?.split(/\n\s+at /)[0] ?? 'it passed only on a retry';
         const status = failed ? 'fail' : one.status === 'passed' ? 'pass' : 'skip';
         const project = test.context.config.displayName?.name;
-        suite.report({ file, name: [...one.ancestorTitles, one.title].join(' > '), status, ms: one.duration, error, project });
+        const timeLimitMs = timeLimitOf(one.failureMessages[0], one.duration);
+        suite.report({ file, name: [...one.ancestorTitles, one.title].join(' > '), status, ms: one.duration, error, project, timeLimitMs });
       }
     });
   }

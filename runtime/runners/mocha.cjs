@@ -73,6 +73,9 @@ function isTestFile(file) {
 /** @param {any} test */
 const nameOf = (test) => test.titlePath().filter(Boolean).join(' > ');
 
+/** @type {(error: any) => number | undefined} */
+const timeLimitOf = (error) => (error?.code === 'ERR_MOCHA_TIMEOUT' ? error.timeout : undefined);
+
 /**
  * @param {any} runner
  * @param {any} Mocha
@@ -80,7 +83,7 @@ const nameOf = (test) => test.titlePath().filter(Boolean).join(' > ');
 function listen(runner, Mocha) {
   if (plan.files) arrange(runner.suite, Mocha);
   const report = (/** @type {any} */ test, /** @type {'pass' | 'fail' | 'skip'} */ status, /** @type {unknown} */ error = undefined) =>
-    suite.report({ file: test.file ?? '', name: nameOf(test), status, ms: test.duration, error });
+    suite.report({ file: test.file ?? '', name: nameOf(test), status, ms: test.duration, error, timeLimitMs: timeLimitOf(error) });
   const settled = new WeakSet();
   runner.on('test', (/** @type {any} */ test) => test.isPending() || suite.begin(test.file ?? '', nameOf(test)));
   runner.on('pass', (/** @type {any} */ test) => settled.add(test) && report(test, 'pass'));
@@ -89,7 +92,7 @@ function listen(runner, Mocha) {
     const guarded = test.type === 'hook' && /^"before each"/.test(test.title) && test.ctx?.currentTest;
     if (guarded) report(guarded, 'fail', error);
     else if (test.type === 'test' && !settled.has(test) && settled.add(test)) report(test, 'fail', error);
-    else suite.fault(test.file ?? test.parent?.file, error);
+    else suite.fault(test.file ?? test.parent?.file, error, timeLimitOf(error));
   });
 }
 

@@ -21,6 +21,7 @@ function startParent() {
   const flags = [...process.execArgv];
   const unwanted = take(['--watch'], false, flags) ?? take(['--test-rerun-failures'], true, flags);
   if (!process.env.FLAKE_MONSTER_RESTARTED && (workers || unwanted !== undefined)) restart(flags, workers);
+  onTestClass(reportSlowFiles);
   if (!plan.files) return;
   // A file that is not wanted would only start in order to exit.
   const { prototype } = /** @type {any} */ (childProcess).ChildProcess;
@@ -60,13 +61,46 @@ function watch() {
     process.on('exit', (code) => log({ e: 'file', file, ok: !(process.exitCode ?? code) }));
     process.on('uncaughtExceptionMonitor', (error) => process.listenerCount('uncaughtException') || suite.fault(file, error));
   }
-  // Every test is an async resource, and the first one leads to the class.
+  onTestClass((prototype) => patch(prototype, file, child));
+}
+
+/**
+ * Every test is an async resource, and the first one leads to the class.
+ * @param {(prototype: any) => void} use
+ */
+function onTestClass(use) {
   const init = (/** @type {number} */ _id, /** @type {string} */ type, /** @type {number} */ _trigger, /** @type {any} */ test) => {
     if (type !== 'Test' || !test.postRun) return;
     hook.disable();
-    attempt('node-test', () => patch(Object.getPrototypeOf(test), file, child));
+    attempt('node-test', () => use(Object.getPrototypeOf(test)));
   };
   const hook = createHook(/** @type {any} */ ({ init, trackPromises: false })).enable();
+}
+
+/**
+ * The limit that ended a test: its own, a hook's, or that of a test around it.
+ * @param {any} test
+ * @returns {number | undefined}
+ */
+function timeLimitOf(test) {
+  const kind = test?.error?.failureType;
+  if (kind === 'testTimeoutFailure') return test.timeout;
+  if (kind === 'cancelledByParent' || kind === 'testAborted') return timeLimitOf(test.parent);
+  if (kind !== 'hookFailed') return undefined;
+  const hooks = [test, test.parent].flatMap((owner) => Object.values(owner?.hooks ?? {}).flat());
+  return hooks.find((hook) => hook.error?.failureType === 'testTimeoutFailure')?.timeout;
+}
+
+/**
+ * `--test-timeout` limits each file too, and only the parent knows why it ended one.
+ * @param {any} prototype
+ */
+function reportSlowFiles(prototype) {
+  const { postRun } = prototype;
+  prototype.postRun = function () {
+    if (this.error?.failureType === 'testTimeoutFailure') suite.fault(realPath(this.name), this.error, this.timeout);
+    return postRun.apply(this, arguments);
+  };
 }
 
 /** @type {(test: any) => string} */
@@ -122,12 +156,12 @@ function patch(prototype, file, child) {
     const kind = test.error?.failureType;
     const error = test.error?.cause ?? test.error;
     const inherited = kind === 'subtestsFailed';
-    if (isSuite(test)) return test.error && !inherited && !test.isTodo && suite.fault(file, error);
+    if (isSuite(test)) return test.error && !inherited && !test.isTodo && suite.fault(file, error, timeLimitOf(test));
     const skipped = test.skipped || test.isTodo || inherited;
     // A test that was cancelled before it started has no result of its own.
     if (!skipped && !started.has(test)) return undefined;
     const ms = test.startTime && test.endTime ? Number(test.endTime - test.startTime) / 1e6 : 0;
-    return suite.report({ file, name: nameOf(test), status: skipped ? 'skip' : test.passed ? 'pass' : 'fail', ms, error });
+    return suite.report({ file, name: nameOf(test), status: skipped ? 'skip' : test.passed ? 'pass' : 'fail', ms, error, timeLimitMs: timeLimitOf(test) });
   }
 
   if (!plan.ordered) return;

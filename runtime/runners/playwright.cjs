@@ -58,7 +58,8 @@ class Reporter {
     if (result.status === 'skipped' && test.expectedStatus !== 'skipped') return;
     attempt('playwright', () => {
       const status = result.status === 'skipped' ? 'skip' : result.status === test.expectedStatus ? 'pass' : 'fail';
-      suite.report({ ...identify(test), status, ms: result.duration, error: result.error ?? `expected it to be ${test.expectedStatus}` });
+      const timeLimitMs = result.status === 'timedOut' ? test.timeout : undefined;
+      suite.report({ ...identify(test), status, timeLimitMs, ms: result.duration, error: result.error ?? `expected it to be ${test.expectedStatus}` });
     });
   }
 

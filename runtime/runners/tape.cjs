@@ -5,6 +5,7 @@ const { fileURLToPath } = require('node:url');
 const { inspect } = require('node:util');
 const { plan } = require('../host/plan.cjs');
 const { isInstalled } = require('../host/tools.cjs');
+const { now } = require('../host/waits.cjs');
 const suite = require('../suite/index.cjs');
 
 /** @type {WeakMap<object, { file: string, name: string }>} */
@@ -44,27 +45,37 @@ function patchQueue(prototype) {
 
 /** @param {any} prototype */
 function patchTest(prototype) {
-  const { run } = prototype;
+  const { run, timeoutAfter } = prototype;
+  /** @type {WeakMap<object, number>} */
+  const limits = new WeakMap();
+  prototype.timeoutAfter = function (/** @type {number} */ ms) {
+    limits.set(this, ms);
+    return timeoutAfter.apply(this, arguments);
+  };
   /** @type {string | undefined} */
   let current;
   process.on('uncaughtExceptionMonitor', (error) => process.listenerCount('uncaughtException') || suite.fault(current, error));
   prototype.run = function () {
     const { file, name } = identities.get(this) ?? { file: '', name: this.name };
     current = file;
-    const started = Date.now();
+    const started = now();
     /** @type {string | undefined} */
     let error;
+    /** @type {number | undefined} */
+    let timeLimitMs;
     let ended = false;
     this.on('test', (/** @type {any} */ inner) => identities.set(inner, { file, name: `${name} > ${inner.name}` }));
     this.on('result', (/** @type {any} */ result) => {
       if (typeof result === 'string' || result.ok || result.todo || result.skip) return;
       const values = 'expected' in result ? `: expected ${inspect(result.expected)}, got ${inspect(result.actual)}` : '';
+      const limit = limits.get(this);
+      if (!error && result.name === `${this.name} timed out after ${limit}ms`) timeLimitMs = suite.ranOut(limit, now() - started);
       error ??= `${result.name}${values}`;
-      if (ended) suite.fault(file, error);
+      if (ended) suite.fault(file, error, timeLimitMs);
     });
     this.once('end', () => {
       ended = true;
-      suite.report({ file, name, status: error ? 'fail' : this._skip ? 'skip' : 'pass', ms: Date.now() - started, error });
+      suite.report({ file, name, status: error ? 'fail' : this._skip ? 'skip' : 'pass', ms: now() - started, error, timeLimitMs });
     });
     if (!this._skip) suite.begin(file, name);
     return run.apply(this, arguments);

@@ -90,6 +90,18 @@ function prepare({ config }) {
 const reported = new Set();
 let ignoresUnhandledErrors = false;
 
+/** Vitest fails what is too slow with a plain error that says this, and has no other mark for it. */
+const TIME_OUT = /^(?:Test|Hook) timed out in (\d+)ms\.\nIf this is a long-running (?:test|hook), pass a timeout value/;
+/** `aroundEach` and `aroundAll` have error classes of their own. */
+const AROUND_HOOK_ERROR = /^AroundHook(Setup|Teardown)Error$/;
+
+/** @param {{ errors?: { name?: string, message?: string }[], duration?: number }} [result] */
+function timeLimitOf({ errors, duration } = {}) {
+  const { name = '', message = '' } = errors?.[0] ?? {};
+  const pattern = AROUND_HOOK_ERROR.test(name) ? /timed out after (\d+)ms/ : TIME_OUT;
+  return suite.ranOut(pattern.exec(message)?.[1], duration);
+}
+
 /** @param {any} file a file's task */
 function reportFile(file) {
   if (reported.has(file.id)) return;
@@ -97,8 +109,9 @@ function reportFile(file) {
   const where = path.normalize(file.filepath);
   const visit = (/** @type {any} */ task, /** @type {string[]} */ titles) => {
     const { state, errors, duration, retryCount } = task.result ?? {};
+    const timeLimitMs = timeLimitOf(task.result);
     if (task.tasks) {
-      if (errors?.length) suite.fault(where, errors[0]);
+      if (errors?.length) suite.fault(where, errors[0], timeLimitMs);
       // A failed `beforeAll` marks the tests that it guards as skipped.
       if (!errors?.length || task.tasks.some((/** @type {any} */ one) => one.result?.state === 'pass')) {
         for (const child of task.tasks) visit(child, [...titles, child.name]);
@@ -107,7 +120,7 @@ function reportFile(file) {
     }
     const status = state === 'fail' || retryCount > 0 ? 'fail' : state === 'pass' ? 'pass' : 'skip';
     if (status === 'skip' && state !== 'skip' && task.mode === 'run') return;
-    suite.report({ file: where, name: titles.join(' > '), status, ms: duration, error: errors?.[0], project: file.projectName });
+    suite.report({ file: where, name: titles.join(' > '), status, ms: duration, error: errors?.[0], project: file.projectName, timeLimitMs });
   };
   visit(file, []);
 }

@@ -88,8 +88,17 @@ function describe(error) {
 }
 
 /**
- * @param {{ file: string, name: string, status: 'pass' | 'fail' | 'skip', ms?: number | null, error?: unknown, project?: string }} result
+ * @typedef {object} Result
+ * @property {string} file
+ * @property {string} name
+ * @property {import('../protocol').Status} status
+ * @property {number | null} [ms]
+ * @property {unknown} [error]
+ * @property {string} [project]
+ * @property {number} [timeLimitMs] the runner's own time limit, if that is what failed the test
  */
+
+/** @param {Result} result */
 function report({ error, ms, ...result }) {
   log({ e: 'test', ...result, ms: ms || 0, message: result.status === 'fail' ? describe(error) : '' });
 }
@@ -98,9 +107,22 @@ function report({ error, ms, ...result }) {
  * A failure outside any test.
  * @param {string | undefined} file
  * @param {unknown} error
+ * @param {number} [timeLimitMs] the runner's own time limit, if that is the failure
  */
-function fault(file, error) {
-  log({ e: 'fault', file: file ?? '', message: describe(error) });
+function fault(file, error, timeLimitMs) {
+  log({ e: 'fault', file: file ?? '', message: describe(error), timeLimitMs });
+}
+
+/** A timer can fire a millisecond early by the wall clock, and runners round their durations. */
+const CLOCK_SLACK_MS = 2;
+
+/**
+ * For runners that mark a time-out only by a message of their own: the limit, if the clock bears it out.
+ * @param {string | number | undefined} limitMs
+ * @param {number | null | undefined} elapsedMs nothing if the runner did not time it
+ */
+function ranOut(limitMs, elapsedMs) {
+  return limitMs !== undefined && (elapsedMs ?? Infinity) + CLOCK_SLACK_MS >= Number(limitMs) ? Number(limitMs) : undefined;
 }
 
 /** The worker count that this run asks for; an order needs one. */
@@ -121,6 +143,7 @@ module.exports = {
   note,
   plan,
   rank,
+  ranOut,
   report,
   workers,
   useSourceMaps: (/** @type {typeof sandbox.sourceMapOf} */ lookUp) => void (sandbox.sourceMapOf = lookUp),

@@ -10,7 +10,7 @@ use std::{
 
 use super::{
     exits::{Process, RunnerExits},
-    protocol::{self, Held, RuntimeEvent, Status, TestEnded},
+    protocol::{self, Fault, Held, RuntimeEvent, Status, TestEnded},
 };
 use crate::model::{Fact, Failure, Hold, HoldTarget, Outcome, Phase, Run, SiteKey, TestId, TestResult};
 
@@ -27,9 +27,16 @@ pub(super) struct ReportedTest {
 
 impl ReportedTest {
     pub fn new(test: TestId, outcome: Outcome, ms: f64) -> ReportedTest {
-        let duration = Duration::try_from_secs_f64(ms / 1000.0).unwrap_or_default();
-        ReportedTest { test, project: None, result: TestResult { outcome, duration } }
+        ReportedTest { test, project: None, result: TestResult { outcome, duration: duration(ms) } }
     }
+}
+
+fn duration(ms: f64) -> Duration {
+    Duration::try_from_secs_f64(ms / 1000.0).unwrap_or_default()
+}
+
+fn failure(message: String, time_limit_ms: Option<f64>) -> Failure {
+    Failure { message, time_limit: time_limit_ms.map(duration) }
 }
 
 /// All that the runners reported, not yet squared with the exit code.
@@ -111,10 +118,10 @@ impl<'a> RunnerEvents<'a> {
                     .insert(self.relative(&manifest).trim_end_matches("package.json").trim_end_matches('/').into()),
             ),
             RuntimeEvent::Began { file, name, at } => self.began.push((at, TestId::new(self.relative(&file), name))),
-            RuntimeEvent::Test(TestEnded { file, name, status, ms, message, project }) => {
+            RuntimeEvent::Test(TestEnded { file, name, status, ms, message, project, time_limit_ms }) => {
                 let outcome = match status {
                     Status::Pass => Outcome::Passed,
-                    Status::Fail => Outcome::Failed(Failure::new(message)),
+                    Status::Fail => Outcome::Failed(failure(message, time_limit_ms)),
                     Status::Skip => Outcome::Skipped,
                 };
                 self.tests.push(ReportedTest {
@@ -123,8 +130,8 @@ impl<'a> RunnerEvents<'a> {
                 });
             }
             RuntimeEvent::File { file, ok } => drop(self.files.insert(self.relative(&file), ok)),
-            RuntimeEvent::Fault { file, message } => {
-                drop(self.faults.entry(self.relative(&file)).or_insert(Failure::new(message.trim())))
+            RuntimeEvent::Fault(Fault { file, message, time_limit_ms }) => {
+                self.faults.entry(self.relative(&file)).or_insert(failure(message.trim().into(), time_limit_ms));
             }
             RuntimeEvent::Reach { key } => match self.target(&key) {
                 Some(HoldTarget::Source(key)) => drop(self.run.reached.insert(key)),

@@ -28,7 +28,7 @@ impl Process {
             RuntimeEvent::Runner { .. } => self.is_runner = true,
             RuntimeEvent::Exit { ok } => self.exited_ok = Some(*ok),
             RuntimeEvent::Uncaught { message } => self.uncaught = Some(message.clone()),
-            RuntimeEvent::Test(_) | RuntimeEvent::Fault { .. } => self.uncaught = None,
+            RuntimeEvent::Test(_) | RuntimeEvent::Fault(_) => self.uncaught = None,
             _ => {}
         }
     }

@@ -9,6 +9,7 @@ use std::{
 use roxmltree::{Document, Node};
 
 use super::events::{ReportedTest, RunnerEvents};
+use super::hooked::TIME_OUT_TYPE;
 use crate::model::{Failure, Outcome, TestId};
 
 /// File times come from a coarser clock than ours.
@@ -62,9 +63,10 @@ fn cases(text: &str, locate: &dyn Fn(&str) -> String) -> Result<Vec<ReportedTest
         let name = class.map_or(name.into(), |class| format!("{class} > {name}"));
         let child = |tags: &[&str]| node.children().find(|one| tags.contains(&one.tag_name().name()));
         let outcome = match child(&["failure", "error", "flakyFailure", "flakyError"]) {
-            Some(failure) => Outcome::Failed(Failure::new(
-                failure.attribute("message").or(failure.text()).unwrap_or("failed").trim(),
-            )),
+            Some(failure) => Outcome::Failed(Failure {
+                message: failure.attribute("message").or(failure.text()).unwrap_or("failed").trim().into(),
+                time_limit: (failure.attribute("type") == Some(TIME_OUT_TYPE)).then_some(Duration::ZERO),
+            }),
             None if child(&["skipped"]).is_some() => Outcome::Skipped,
             None => Outcome::Passed,
         };

@@ -151,11 +151,7 @@ pub enum RuntimeEvent {
         file: String,
         ok: bool,
     },
-    /// A failure outside any test. The file is empty if it is not known.
-    Fault {
-        file: String,
-        message: String,
-    },
+    Fault(Fault),
     /// An exception reached the top of a runner's process. The runner may yet survive it.
     Uncaught {
         message: String,
@@ -196,6 +192,19 @@ pub struct TestEnded {
     pub ms: f64,
     pub message: String,
     pub project: Option<String>,
+    /// The runner's time limit, if that is what failed it.
+    pub time_limit_ms: Option<f64>,
+}
+
+/// A failure outside any test.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct Fault {
+    /// Empty if it is not known.
+    pub file: String,
+    pub message: String,
+    pub time_limit_ms: Option<f64>,
 }
 
 #[derive(Deserialize)]
@@ -258,6 +267,7 @@ mod tests {
             declared::<ModuleLoad>(),
             declared::<RuntimeEvent>(),
             declared::<TestEnded>(),
+            declared::<Fault>(),
             declared::<Status>(),
             declared::<Held>(),
             declared::<Caller>(),

@@ -14,7 +14,6 @@ use super::{
     whole_command::{self, Evidence, ending, last_lines},
 };
 use crate::{
-    analysis::time_limit,
     model::{Fact, Failure, Outcome, Run, Selection, TestId, TestResult, is_test_path},
     process::Finished,
 };
@@ -50,11 +49,6 @@ pub(super) fn run(mut events: RunnerEvents, finished: &Finished, request: &Reque
     }
     run.results.retain(|test, _| selection.holds(test));
     run.results.insert(TestId::whole_command(), TestResult { outcome, duration: run.duration });
-    for result in run.results.values_mut() {
-        if let Outcome::Failed(failure) = &mut result.outcome {
-            failure.time_limit = time_limit(&failure.message);
-        }
-    }
     run.order = if started.is_empty() { arrived } else { started };
     run.order.retain(|test| run.results.get(test).is_some_and(|result| result.outcome != Outcome::Skipped));
     run

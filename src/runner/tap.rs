@@ -1,10 +1,11 @@
 //! Reads TAP from the command's stdout, as it comes. Each test point counts as a test.
 
-use std::sync::LazyLock;
+use std::{sync::LazyLock, time::Duration};
 
 use regex::Regex;
 
 use super::events::{ReportedTest, RunnerEvents};
+use super::hooked::TIME_OUT_TYPE;
 use crate::model::{Failure, Outcome, TestId};
 
 const MAX_LINE: usize = 2_000;
@@ -75,6 +76,9 @@ impl Reader {
             self.describing = indent > 0 && text != "..." && failure.message.len() < MAX_LINE;
             if self.describing && text != "---" {
                 failure.message.extend(["\n", text]);
+            }
+            if text.strip_prefix("failureType: ").is_some_and(|kind| kind.trim_matches('\'') == TIME_OUT_TYPE) {
+                failure.time_limit = Some(Duration::ZERO);
             }
             return;
         }

@@ -63,11 +63,12 @@ pub(super) fn fails_for_being_partial(run: &Run, selection: &Selection, evidence
 /// How the command ended, as the failure of whatever that cut short.
 pub(super) fn ending(run: &Run, limit: Option<Duration>) -> Failure {
     let limit = limit.unwrap_or(run.duration);
-    Failure::new(match (run.timed_out, run.exit_code) {
+    let message = match (run.timed_out, run.exit_code) {
         (true, _) => format!("the run timed out after {}ms, and was ended", limit.as_millis()),
         (_, Some(code)) => format!("the command exited with code {code}"),
         (_, None) => "a signal ended the command".into(),
-    })
+    };
+    Failure { message, time_limit: run.timed_out.then_some(limit) }
 }
 
 pub(super) fn last_lines(text: &str) -> String {

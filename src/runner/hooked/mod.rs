@@ -9,6 +9,8 @@ mod playwright;
 mod tape;
 mod vitest;
 
+pub(super) use node_test::TIME_OUT_TYPE;
+
 use super::protocol::Hook;
 use crate::model::RunnerChoice;
 

@@ -9,3 +9,6 @@ pub const RUNNER: Runner = Runner {
     packages: &[],
     abilities: &[OrdersFiles, OrdersTests, SetsWorkers, PrintsTap],
 };
+
+/// How it marks a time-out in TAP and JUnit XML. Neither format has a mark of its own.
+pub const TIME_OUT_TYPE: &str = "testTimeoutFailure";
