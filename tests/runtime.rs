@@ -57,6 +57,7 @@ async function share(make, wait) { const p = make(); kept.push(p); if (wait) awa
         ("share(fails, true);", "lost"),
         ("share(fails, true).catch(() => {});", ""),
         ("share(failsQuietly, false);", ""),
+        ("Object.freeze(queued()).catch(() => {}); kept[0].reject(new Error('lost'));", ""),
         ("fails().then(() => {});", "lost"),
     ];
     for delay in [None, Some("0"), Some("5")] {

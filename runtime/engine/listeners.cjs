@@ -7,10 +7,15 @@
  * @type {(realm: import('./types').Realm, promise: Promise<unknown>, notice: () => void) => void}
  */
 const onFirstListener = (realm, promise, notice) => {
+  const Maker = promise.constructor;
+  let noticed = false;
   const get = () => {
+    // The accessor stays if the program has frozen the promise.
     realm.Reflect.deleteProperty(promise, 'constructor');
-    notice();
-    return promise.constructor;
+    const isFirst = !noticed;
+    noticed = true;
+    if (isFirst) notice();
+    return Maker;
   };
   realm.Object.defineProperty(promise, 'constructor', { get, configurable: true });
 };
