@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::LazyLock};
 
 use swc_common::DUMMY_SP;
-use swc_ecma_ast::{ArrowExpr, BindingIdent, Ident, KeyValueProp, Prop, TsKeywordType, TsKeywordTypeKind, TsTypeAnn};
+use swc_ecma_ast::{ArrowExpr, BindingIdent, Decl, Ident, KeyValueProp, Prop, Stmt, TsKeywordType, TsKeywordTypeKind, TsTypeAnn};
 use swc_ecma_visit::{VisitMut, VisitMutWith};
 
 use super::proof;
@@ -44,16 +44,29 @@ struct Shorten(HashMap<String, String>);
 
 /// The names that are declared outside the function's body.
 const OUTER_NAMES: [&str; 4] = ["tag", "rest", "globalThis", "__FlakeMonsterPlan__"];
+const LETTERS: &[u8] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
 impl VisitMut for Shorten {
     fn visit_mut_ident(&mut self, name: &mut Ident) {
         if OUTER_NAMES.contains(&name.sym.as_str()) {
             return;
         }
-        // a to z, then a1 to z1, and so on: none of them is a keyword.
-        let (round, letter) = (self.0.len() / 26, char::from(b'a' + (self.0.len() % 26) as u8));
+        // One letter, then a letter and a number: none of them is a keyword.
+        let (round, letter) = (self.0.len() / LETTERS.len(), char::from(LETTERS[self.0.len() % LETTERS.len()]));
         let fresh = || if round == 0 { letter.to_string() } else { format!("{letter}{round}") };
         name.sym = self.0.entry(name.sym.to_string()).or_insert_with(fresh).as_str().into();
+    }
+
+    /// Neighbouring declarations share one `const` or `let`.
+    fn visit_mut_stmts(&mut self, statements: &mut Vec<Stmt>) {
+        statements.dedup_by(|next, last| match (last, next) {
+            (Stmt::Decl(Decl::Var(last)), Stmt::Decl(Decl::Var(next))) if last.kind == next.kind => {
+                last.decls.append(&mut next.decls);
+                true
+            }
+            _ => false,
+        });
+        statements.visit_mut_children_with(self);
     }
 
     fn visit_mut_prop(&mut self, prop: &mut Prop) {
