@@ -45,17 +45,18 @@ impl Runner {
 fn an_error_after_the_last_test_fails_a_part_of_the_suite_even_behind_a_pipe() {
     let (rejects, throws) = ("Promise.reject(new Error('stale'))", "{ throw new Error('stale'); }");
     // The other runners end a test's process with its last test, and Mocha itself lets a rejection pass.
-    for (runner, late) in [(MOCHA, throws), (NODE_TEST, rejects), (NODE_TEST, throws), (TAPE, rejects), (TAPE, throws)] {
-            let tests = format!("test('passes', async () => void setTimeout(() => {late}, 50));");
-            for suffix in ["", "| cat"] {
-                let run = runner.run(&tests, suffix);
-                let failure = run.failure(&TestId::whole_command());
-                assert!(
-                    failure.is_some_and(|one| one.message.contains("stale")),
-                    "{} {suffix}: {late}: {run:#?}",
-                    runner.command
-                );
-            }
+    for (runner, late) in [(MOCHA, throws), (NODE_TEST, rejects), (NODE_TEST, throws), (TAPE, rejects), (TAPE, throws)]
+    {
+        let tests = format!("test('passes', async () => void setTimeout(() => {late}, 50));");
+        for suffix in ["", "| cat"] {
+            let run = runner.run(&tests, suffix);
+            let failure = run.failure(&TestId::whole_command());
+            assert!(
+                failure.is_some_and(|one| one.message.contains("stale")),
+                "{} {suffix}: {late}: {run:#?}",
+                runner.command
+            );
+        }
     }
 }
 

@@ -3,7 +3,9 @@
 use std::{collections::HashMap, sync::LazyLock};
 
 use swc_common::DUMMY_SP;
-use swc_ecma_ast::{ArrowExpr, BindingIdent, Decl, Ident, KeyValueProp, Prop, Stmt, TsKeywordType, TsKeywordTypeKind, TsTypeAnn};
+use swc_ecma_ast::{
+    ArrowExpr, BindingIdent, Decl, Ident, KeyValueProp, Prop, Stmt, TsKeywordType, TsKeywordTypeKind, TsTypeAnn,
+};
 use swc_ecma_visit::{VisitMut, VisitMutWith};
 
 use super::proof;
