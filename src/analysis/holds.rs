@@ -38,7 +38,7 @@ pub fn during<'r>(run: &'r Run, test: &TestId) -> impl Iterator<Item = &'r Hold>
 pub fn within<'r>(run: &'r Run, test: &TestId, scope: &Selection) -> Vec<&'r Hold> {
     match scope {
         Selection::Tests(_) => during(run, test).collect(),
-        Selection::Files(_) => {
+        Selection::Files(_) if !test.file.is_empty() => {
             run.holds.iter().filter(|hold| hold.during.as_ref().is_none_or(|during| during.file == test.file)).collect()
         }
         _ => run.holds.iter().collect(),
@@ -96,6 +96,13 @@ mod tests {
         let failure = Failure { time_limit: limit_ms.map(Duration::from_millis), ..Failure::new("wrong") };
         let result = TestResult { outcome: Outcome::Failed(failure), duration: Duration::ZERO };
         Run { holds, results: [(test(), result)].into(), ..Run::default() }
+    }
+
+    #[test]
+    fn a_failure_of_the_whole_command_may_come_from_any_delay() {
+        let (run, scope) = (failing(vec![hold(1)], None), Selection::Files(vec![test().file]));
+        assert_eq!(within(&run, &TestId::whole_command(), &scope).len(), 1);
+        assert_eq!(within(&run, &TestId::new("b.test.js", "other"), &scope).len(), 0);
     }
 
     #[test]
