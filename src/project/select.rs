@@ -12,7 +12,9 @@ use crate::{
 };
 
 /// Left out at any depth, unless a glob names them.
-const GENERATED: &[&str] = &["node_modules", "dist", "build", "coverage", ".git", ".yarn", STATE_DIR];
+const FOREIGN: &[&str] = &["node_modules", ".git", ".yarn", STATE_DIR];
+/// Left out at the top of a package, unless a glob names them. Elsewhere, as in `packages/build`, they are sources.
+const OUTPUT: &[&str] = &["dist", "build", "coverage"];
 
 #[derive(Debug, Default)]
 pub struct Selected {
@@ -27,7 +29,7 @@ pub fn files(root: &Path, recipe: &Recipe) -> Result<Selected> {
     let excluded = exclusions(&recipe.exclude)?;
     let wanted = |path: &String| language_of(path).is_some() && !excluded.is_match(path);
     let (tests, others): (Vec<_>, Vec<_>) =
-        not_ignored(root, &recipe.directory).into_iter().filter(wanted).partition(|path| is_test_path(path));
+        not_ignored(root, &recipe.directory).into_iter().filter(wanted).partition(|path| is_test(root, path));
     if recipe.include.is_empty() {
         let incidental = |path: &String| language_of(path).is_some_and(|language| language.is_incidental(path));
         return Ok(Selected {
@@ -56,13 +58,36 @@ pub fn files(root: &Path, recipe: &Recipe) -> Result<Selected> {
     Ok(Selected { sources: sources.into_iter().collect(), tests, unmatched })
 }
 
+fn is_package(root: &Path, folder: &Path) -> bool {
+    folder == root || folder.join("package.json").is_file()
+}
+
+fn is_output(root: &Path, folder: &Path) -> bool {
+    OUTPUT.iter().any(|name| folder.ends_with(name)) && folder.parent().is_some_and(|parent| is_package(root, parent))
+}
+
+/// A package such as `packages/spec` is not made of tests by its name. A package within a package's tests is.
+fn is_test(root: &Path, path: &str) -> bool {
+    let folders = || path.match_indices('/').map(|(at, _)| (at, root.join(&path[..at])));
+    let is_member =
+        |folder: &Path| is_package(root, folder) && folder.parent().is_some_and(|parent| !is_package(root, parent));
+    let member = || {
+        folders()
+            .find(|(at, _)| is_test_path(&format!("{}/a.js", &path[..*at])))
+            .filter(|(_, folder)| is_member(folder))
+    };
+    is_test_path(path) && member().is_none_or(|(at, _)| is_test_path(&path[at + 1..]))
+}
+
 /// Every file below `directory` that git does not ignore, outside generated folders and other repositories.
 pub(super) fn not_ignored(root: &Path, directory: &str) -> BTreeSet<String> {
     let in_git = root.ancestors().any(|folder| folder.join(".git").exists());
     let mut walk = ignore::WalkBuilder::new(root.join(directory));
-    walk.hidden(false).ignore(false).require_git(in_git).parents(in_git).filter_entry(|entry| {
-        let folder = entry.file_type().is_some_and(|kind| kind.is_dir());
-        !folder || !(GENERATED.iter().any(|name| entry.file_name() == *name) || entry.path().join(".git").exists())
+    let top = root.to_owned();
+    walk.hidden(false).ignore(false).require_git(in_git).parents(in_git).filter_entry(move |entry| {
+        let (folder, path) = (entry.file_type().is_some_and(|kind| kind.is_dir()), entry.path());
+        !folder
+            || !(FOREIGN.iter().any(|name| path.ends_with(name)) || is_output(&top, path) || path.join(".git").exists())
     });
     let files = walk.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
     files.filter_map(|entry| relative(root, entry.path())).collect()
@@ -80,16 +105,24 @@ fn matching(root: &Path, glob: &str) -> Result<Vec<String>> {
     }
     // globwalk reads patterns as .gitignore does, where only a leading slash anchors one.
     let pattern = if plain == parts.len() { "**/*".into() } else { format!("/{}", parts[plain..].join("/")) };
-    let skipped = GENERATED
-        .iter()
-        .filter(|name| !parts.contains(name) && !parts.contains(&"node_modules"))
-        .map(|name| format!("!{name}/"));
+    let is_named = |name: &str| parts.contains(&name) || parts.contains(&"node_modules");
+    let skipped = FOREIGN.iter().filter(|name| !is_named(name)).map(|name| format!("!{name}/"));
+    let is_built = |file: &Path| {
+        let mut folders = file.ancestors().skip(1).take_while(|folder| *folder != base);
+        folders.any(|folder| {
+            is_output(root, folder) && !is_named(&folder.file_name().unwrap_or_default().to_string_lossy())
+        })
+    };
     let patterns: Vec<_> = [pattern].into_iter().chain(skipped).collect();
     let walker =
         globwalk::GlobWalkerBuilder::from_patterns(&base, &patterns).file_type(globwalk::FileType::FILE).build();
     let walker = walker
         .map_err(|error| usage(format!("{glob} is not a valid glob: {error}"), "close each bracket and brace"))?;
-    Ok(walker.flatten().filter_map(|entry| relative(root, entry.path())).collect())
+    Ok(walker
+        .flatten()
+        .filter(|entry| !is_built(entry.path()))
+        .filter_map(|entry| relative(root, entry.path()))
+        .collect())
 }
 
 /// Each pattern covers what it names and all below it; one with no `/` does so at any depth.
@@ -106,4 +139,29 @@ fn exclusions(patterns: &[String]) -> Result<GlobSet> {
         }
     }
     Ok(set.build()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn a_folders_name_hides_only_a_packages_output_and_tests() {
+        let sources = ["packages/build/index.js", "packages/spec/src/a.js", "src/coverage/a.js"];
+        let tests = ["packages/spec/test/a.js", "test/fixtures/app/a.js", "test/helper.js"];
+        let output = ["dist/a.js", "packages/spec/build/a.js", "src/node_modules/a.js"];
+        let manifests = ["packages/spec/package.json", "test/package.json", "test/fixtures/app/package.json"];
+        let folder = tempfile::tempdir().unwrap();
+        let root = dunce::canonicalize(folder.path()).unwrap();
+        for path in [sources, tests, output, manifests].concat() {
+            fs::create_dir_all(root.join(path).parent().unwrap()).unwrap();
+            fs::write(root.join(path), "").unwrap();
+        }
+        let selected = files(&root, &Recipe::default()).unwrap();
+        assert_eq!([selected.sources, selected.tests], [sources, tests]);
+        let globbed = files(&root, &Recipe { include: vec!["packages/**".into()], ..Recipe::default() }).unwrap();
+        assert_eq!(globbed.sources, [sources[0], sources[1], tests[0]]);
+    }
 }
