@@ -8,11 +8,11 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use super::system;
+use super::{digest::digest, system};
 
 /// The name is fixed, so that a repair can remove one that a kill left behind.
 pub(super) fn draft_of(path: &Path) -> PathBuf {
-    let name = super::journal::digest(path.file_name().unwrap_or_default().as_encoded_bytes());
+    let name = digest(path.file_name().unwrap_or_default().as_encoded_bytes());
     path.with_file_name(format!(".flake-monster-{name}.tmp"))
 }
 

@@ -16,8 +16,9 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::{
+    digest::digest,
     disk,
-    journal::{Journal, Owner, digest, saved_copy},
+    journal::{Journal, Owner, saved_copy},
     system,
 };
 use crate::{

@@ -11,9 +11,8 @@ use std::{
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use siphasher::sip::SipHasher13;
 
-use super::disk;
+use super::{digest::digest, disk};
 use crate::model::{STATE_DIR, usage};
 
 const VERSION: u32 = 1;
@@ -35,10 +34,6 @@ pub(super) struct Journal {
     pub started: SystemTime,
     /// For each project-relative path, the digests of the texts that we may have left there.
     pub files: BTreeMap<String, Vec<String>>,
-}
-
-pub(super) fn digest(bytes: &[u8]) -> String {
-    format!("{:016x}", SipHasher13::new().hash(bytes))
 }
 
 /// Saved copies have no extension, or test runners would find them.

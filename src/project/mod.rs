@@ -3,6 +3,7 @@
 pub mod changes;
 pub mod destination;
 pub mod diff;
+mod digest;
 mod disk;
 mod edits;
 mod journal;
