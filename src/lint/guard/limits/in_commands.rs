@@ -1,7 +1,13 @@
 //! Finds the retries and timeouts in a package script. The flags of other programs, such as curl, are not meant.
 
-use super::{Hit, Knob, Limit, Reach, USUAL_TIMEOUT, in_configs::Runner};
-use crate::lint::shell::{self, Command};
+use super::{
+    limit::{Knob, Limit, Reach, USUAL_TIMEOUT},
+    runner::Runner,
+};
+use crate::lint::{
+    finding::Hit,
+    shell::{self, Command},
+};
 
 pub(super) fn limits<'a>(script: &str, owner: &str, hit: &Hit) -> Vec<Limit<'a>> {
     let commands = shell::commands(script);

@@ -1,7 +1,8 @@
 //! Finds the retries and timeouts that test code sets. An option of the code under test is not one.
 
 use super::{
-    AVA_TIMEOUT, Knob, Limit, MOCHA_TIMEOUT, PLAYWRIGHT_TIMEOUT, Reach, TAP_TIMEOUT, USUAL_TIMEOUT, in_configs::Runner,
+    limit::{AVA_TIMEOUT, Knob, Limit, MOCHA_TIMEOUT, PLAYWRIGHT_TIMEOUT, Reach, TAP_TIMEOUT, USUAL_TIMEOUT},
+    runner::Runner,
 };
 use crate::lint::script::{Declaration, Kind, LOCATOR_MATCHERS, Node, Tree, is_hook, is_runner_handle, runner_words};
 

@@ -3,9 +3,12 @@
 mod in_commands;
 mod in_configs;
 mod in_tests;
+mod limit;
+mod runner;
 
 use super::{Action, Advice, Comparison, Hit, Objection, Source, comparison::Test, is_test_file, unmatched};
-use crate::lint::script::{Kind, Node};
+use limit::{Knob, Limit, Reach, USUAL_TIMEOUT};
+use runner::Runner;
 
 static RETRIES: Advice = Advice {
     id: "retries-added",
@@ -18,104 +21,9 @@ static TIMEOUT: Advice = Advice {
     instead: "find what is slow or never ends, and fix that",
 };
 
-/// The default time for a test in Jest, Vitest and Jasmine, in milliseconds.
-const USUAL_TIMEOUT: f64 = 5_000.0;
-const MOCHA_TIMEOUT: f64 = 2_000.0;
-const AVA_TIMEOUT: f64 = 10_000.0;
-const PLAYWRIGHT_TIMEOUT: f64 = 30_000.0;
-const TAP_TIMEOUT: f64 = 30_000.0;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Knob {
-    Retries,
-    /// With the value that applies while it is not set.
-    Timeout(f64),
-}
-
-#[derive(Clone, Copy)]
-enum Reach<'a> {
-    /// The tests within this node.
-    Tests(Node<'a>),
-    /// One wait or hook.
-    Call(Node<'a>),
-    /// A package script.
-    Script,
-    Project,
-}
-
-/// A count of retries or a time limit, in one place.
-#[derive(Clone)]
-struct Limit<'a> {
-    knob: Knob,
-    /// The key, flag or method that sets it.
-    name: String,
-    /// The title, key path or script that it stands in.
-    owner: String,
-    /// Milliseconds for a timeout. Absent if only running the code would tell.
-    value: Option<f64>,
-    reach: Reach<'a>,
-    hit: Hit,
-}
-
-impl<'a> Limit<'a> {
-    /// A limit that the code at `place` sets to `value`.
-    fn at(place: Node<'a>, value: Node<'a>, knob: Knob, owner: String, reach: Reach<'a>) -> Limit<'a> {
-        let object = value.resolved();
-        // Cypress takes `{ runMode, openMode }`, and Vitest `{ count }`.
-        let counts =
-            ["runMode", "openMode", "count"].into_iter().filter_map(|key| object.property(key)?.first()?.number());
-        let number = match object.kind() {
-            Kind::Object => counts.reduce(f64::max).or(Some(0.0)),
-            Kind::Text(text) => duration(text),
-            Kind::Bool(flag) => Some(f64::from(*flag)),
-            _ if object.name() == "undefined" => Some(knob.unset()),
-            _ => value.number(),
-        };
-        let related = value.definition().filter(|found| !found.is_function()).map(Node::range);
-        let hit = Hit {
-            related: related.into_iter().collect(),
-            fingerprint: value.fingerprint(),
-            ..Hit::new(place.range(), "")
-        };
-        Limit { knob, name: place.name().into(), owner, value: number.map(|number| knob.meaning(number)), reach, hit }
-    }
-
-    fn is_retries(&self) -> bool {
-        self.knob == Knob::Retries
-    }
-
-    /// Equal for a limit that the change left alone.
-    fn key(&self) -> (String, String, u64) {
-        (self.name.clone(), self.owner.clone(), self.amount())
-    }
-
-    fn amount(&self) -> u64 {
-        self.value.map_or(self.hit.fingerprint, f64::to_bits)
-    }
-}
-
-impl Knob {
-    fn unset(self) -> f64 {
-        match self {
-            Knob::Retries => 0.0,
-            Knob::Timeout(default) => default,
-        }
-    }
-
-    /// To every runner, a timeout of 0 is no limit.
-    fn meaning(self, number: f64) -> f64 {
-        if self != Knob::Retries && number == 0.0 { f64::INFINITY } else { number }
-    }
-}
-
-/// `500`, `"30s"` or `"2m"`, in milliseconds.
-fn duration(text: &str) -> Option<f64> {
-    text.parse().ok().or_else(|| Some(humantime::parse_duration(text).ok()?.as_millis() as f64))
-}
-
 /// Whether a file that is not a test can set limits: a runner's config or set-up file, or a `package.json`.
 pub fn may_be_set_in(path: &str) -> bool {
-    in_configs::Runner::of(path).is_some() || is_set_up(path)
+    Runner::of(path).is_some() || is_set_up(path)
 }
 
 fn is_set_up(path: &str) -> bool {
@@ -127,7 +35,7 @@ fn is_set_up(path: &str) -> bool {
 
 fn limits<'a>(side: &'a Option<Source>) -> Vec<Limit<'a>> {
     let Some(source) = side else { return Vec::new() };
-    match (in_configs::Runner::of(source.path), source.script()) {
+    match (Runner::of(source.path), source.script()) {
         (Some(runner), _) => in_configs::limits(source, runner),
         (_, Some(tree)) if is_test_file(source.path) || is_set_up(source.path) => in_tests::limits(tree),
         _ => Vec::new(),
