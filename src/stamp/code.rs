@@ -1,6 +1,10 @@
 //! A view of source text in which strings and comments cannot be mistaken for code.
 
-use std::{collections::HashMap, ops::Range};
+use std::{
+    cell::OnceCell,
+    collections::{HashMap, HashSet},
+    ops::Range,
+};
 
 use crate::syntax::{self, Dialect, OpaqueKind, is_word_byte};
 
@@ -11,6 +15,7 @@ pub(super) struct Code<'a> {
     pub comments: Vec<Range<usize>>,
     /// Each bracket's partner, both ways.
     partners: HashMap<usize, usize>,
+    do_while_ends: OnceCell<HashSet<usize>>,
 }
 
 impl<'a> Code<'a> {
@@ -29,7 +34,7 @@ impl<'a> Code<'a> {
                 partners.extend([(start, at), (at, start)]);
             }
         }
-        Code { source, mask, comments, partners }
+        Code { source, mask, comments, partners, do_while_ends: OnceCell::new() }
     }
 
     /// The code byte at `at`; 0 past the end.
@@ -95,6 +100,41 @@ impl<'a> Code<'a> {
             (b"if" | b"for" | b"while" | b"with", start) => self.byte_before(start) != b'.',
             _ => false,
         })
+    }
+
+    /// Whether the `)` at `close` ends a `do … while (…)`, and so is not the head of a loop.
+    pub fn ends_do_while(&self, close: usize) -> bool {
+        self.do_while_ends.get_or_init(|| self.find_do_while_ends()).contains(&close)
+    }
+
+    /// A `while` belongs to the nearest open `do` within the same brackets, unless a statement must start there.
+    fn find_do_while_ends(&self) -> HashSet<usize> {
+        let (mut ends, mut open, mut open_outside) = (HashSet::new(), 0usize, Vec::new());
+        for (at, byte) in self.mask.iter().enumerate() {
+            match byte {
+                b'(' | b'[' | b'{' => open_outside.push(std::mem::take(&mut open)),
+                b')' | b']' | b'}' => open = open_outside.pop().unwrap_or(0),
+                b'd' if self.is_keyword(at, "do") => open += 1,
+                b'w' if open > 0 && self.is_keyword(at, "while") => {
+                    let before = self.word_before(at).1;
+                    let starts_a_body = self.byte_before(at) == b':'
+                        || ["do", "else"].iter().any(|word| self.is_keyword(before, word))
+                        || self.follows_header(at) && !ends.contains(&(self.previous(at) - 1));
+                    if !starts_a_body {
+                        open -= 1;
+                        ends.extend(self.group(at + "while".len(), b'(').map(|(_, close)| close));
+                    }
+                }
+                _ => {}
+            }
+        }
+        ends
+    }
+
+    /// Whether `word` stands at `at`, and is neither a property nor part of a longer name.
+    fn is_keyword(&self, at: usize, word: &str) -> bool {
+        let joined = at > 0 && is_word_byte(self.mask[at - 1]);
+        !joined && self.word_at(at) == word.as_bytes() && !b".#".contains(&self.byte_before(at))
     }
 
     pub fn newline_between(&self, range: Range<usize>) -> bool {

@@ -180,7 +180,7 @@ fn starts_statement(code: &Code, at: usize) -> bool {
     match code.byte_before(at) {
         0 | b';' | b'{' | b'}' => true,
         b':' => is_case_label(code, previous - 1),
-        _ if code.follows_header(at) => ends_do_while(code, previous - 1),
+        _ if code.follows_header(at) => code.ends_do_while(previous - 1),
         _ if matches!(code.word_before(at).0, b"else" | b"do") => false,
         last => {
             let text = &code.mask[..previous];
@@ -203,14 +203,6 @@ fn is_case_label(code: &Code, colon: usize) -> bool {
             _ => code.partner(code.previous(at) - 1).unwrap_or(code.previous(at) - 1),
         };
     }
-}
-
-fn ends_do_while(code: &Code, close: usize) -> bool {
-    let body = code.partner(close).map(|open| code.word_before(open)).filter(|(word, _)| *word == b"while");
-    let open = body
-        .filter(|(_, start)| code.byte_before(*start) == b'}')
-        .and_then(|(_, start)| code.partner(code.previous(start) - 1));
-    open.is_some_and(|open| code.word_before(open).0 == b"do")
 }
 
 /// Cuts a statement, leaving a `;` where its neighbours would otherwise run together,

@@ -48,6 +48,29 @@ fn our_text_comes_out_as_formatters_leave_it() {
 }
 
 #[test]
+fn a_delay_after_a_do_while_is_a_statement_and_one_after_a_while_is_a_body() {
+    let whole_statements = [
+        "do { a() } while (b)",
+        "do await a();\nwhile (b)",
+        "do a()\nwhile (b)",
+        "do; while (b)",
+        "do if (a) { b() } else { c() } while (d)",
+        "do try { a() } finally { b() } while (c)",
+        "do while (a) b(); while (c)",
+        "do again: while (a) b(); while (c)",
+        "do do a(); while (b)\nwhile (c)",
+        "do a.do\nwhile (b)",
+    ];
+    for before in whole_statements {
+        assert_eq!(stripped(&format!("{before}\n§\nawait W(1)\nz()")), (format!("{before}\nz()"), 0));
+    }
+    for before in ["while (a)", "do a(); while (b)\nwhile (c)", "a.do();\nwhile (b)", "do if (a) while (b)"] {
+        let text = format!("{before}\nawait W(1)\nwhile (z);");
+        assert_eq!(stripped(&text), (spell(&text), 1));
+    }
+}
+
+#[test]
 fn look_alikes_are_the_users() {
     for text in [
         "a = '§ await W(1);'",
@@ -105,6 +128,8 @@ const PIECES: &[&str] = &[
     ".delay",
     ".then",
     "case ",
+    "do ",
+    "while (",
     ":",
     "3",
     "é",
