@@ -92,7 +92,7 @@ impl Config {
         Ok(Config { path: Some(path), ..config })
     }
 
-    fn parse(text: &str) -> Result<Config, String> {
+    pub fn parse(text: &str) -> Result<Config, String> {
         let object: Option<Map<String, Value>> =
             jsonc_parser::parse_to_serde_value(text.trim_start_matches('\u{feff}'), &Default::default())
                 .map_err(|error| error.to_string())?;

@@ -11,7 +11,7 @@ use super::{
     language::Language,
     script::Tree,
 };
-use crate::syntax::{Dialect, Lines};
+use crate::syntax::{Dialect, Lines, Opaque, OpaqueKind, opaque_ranges};
 
 /// A file's text at one point in time.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -64,6 +64,15 @@ impl<'a> Source<'a> {
     pub fn unparsed(version: &'a Version) -> Source<'a> {
         let (path, text) = (version.path.as_str(), version.text.trim_start_matches('\u{feff}'));
         Source { path, text, content: Content::Plain, allows: Vec::new(), lines: Lines::new(text.as_bytes()) }
+    }
+
+    /// A script as bare text with its allow comments, whether or not it parses; and its comments and literals.
+    pub fn scanned(version: &'a Version) -> Option<(Source<'a>, Vec<Opaque>)> {
+        let mut source = Source::unparsed(version);
+        let opaque = opaque_ranges(source.text.as_bytes(), Dialect::of(source.path)?);
+        let comments = opaque.iter().filter(|one| one.kind == OpaqueKind::Comment).map(|one| one.range.clone());
+        source.allows = allow::find(source.text, &source.lines, &comments.collect::<Vec<_>>());
+        Some((source, opaque))
     }
 
     pub fn script(&self) -> Option<&Tree> {

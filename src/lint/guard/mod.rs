@@ -6,11 +6,14 @@ mod assertions;
 mod commit;
 mod comparison;
 mod deletions;
+mod ignores;
 mod leftovers;
 mod limits;
 mod mocks;
+mod settings;
 mod skips;
 mod sleeps;
+mod unparsed;
 
 use rayon::prelude::*;
 use serde::Serialize;
@@ -64,7 +67,8 @@ struct Objection<'a> {
 
 /// Whether `guard` has any use for this file.
 pub fn reads(path: &str) -> bool {
-    (Dialect::of(path).is_some() || governs_tests(path)) && !path.split('/').any(|folder| folder == "node_modules")
+    (Dialect::of(path).is_some() || governs_tests(path) || settings::may_be_set_in(path))
+        && !path.split('/').any(|folder| folder == "node_modules")
 }
 
 fn governs_tests(path: &str) -> bool {
@@ -75,10 +79,13 @@ pub fn guard(changes: &[Change]) -> Guarded {
     with_deep_stack(|| {
         let mut guarded = Guarded::default();
         let mut files = Vec::new();
-        for file in changes.par_iter().map(read).collect::<Vec<_>>() {
+        for (change, file) in changes.iter().zip(changes.par_iter().map(read).collect::<Vec<_>>()) {
             match file {
                 Ok(file) => files.push(file),
-                Err(unchecked) => guarded.unchecked.push(unchecked),
+                Err(unchecked) => {
+                    guarded.unchecked.push(unchecked);
+                    guarded.findings.extend(unparsed::check(change));
+                }
             }
         }
         let comparison = Comparison::of(&files);
@@ -96,6 +103,10 @@ pub fn guard(changes: &[Change]) -> Guarded {
             .extend(objections.iter().filter_map(|one| one.source.finding(&one.hit, one.advice, one.action)));
         guarded.findings.extend(deletions::check(&comparison, &allows, &objections));
         guarded.findings.extend(changes.iter().filter_map(|change| leftovers::check(change.after.as_ref()?)));
+        guarded.findings.extend(ignores::check(changes));
+        let (weakened, broken_configs) = settings::check(changes, &allows);
+        guarded.findings.extend(weakened);
+        guarded.unchecked.extend(broken_configs);
         guarded.findings.sort_by(|a, b| (a.level, &a.spot, a.advice.id).cmp(&(b.level, &b.spot, b.advice.id)));
         guarded.findings.dedup();
         let list = |(source, allow): &(&Source, &Allow)| Allowance {
