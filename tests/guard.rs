@@ -119,3 +119,31 @@ fn the_claude_hook_checks_what_the_line_would_commit() {
     assert_eq!((exit("git commit -m x"), exit("git status")), (2, 0));
     repo.run(repo.command(BINARY, "guard --claude-hook"), "not JSON").exits(3);
 }
+
+#[test]
+fn switching_the_delays_off_is_masking() {
+    let repo = Repo::with(&[("src/a.js", "await a();\n"), (".flakemonsterrc.json", "{}")]);
+    repo.write("src/a.js", "// flake-monster-ignore-file\nawait a();\n");
+    repo.write(".flakemonsterrc.json", "{\n  \"maxDelayMs\": 0\n}\n");
+    let findings = repo.flake_monster("guard -f json").exits(2).findings();
+    assert_eq!(findings, ["search-weakened .flakemonsterrc.json:2", "delays-ignored src/a.js:1"]);
+}
+
+#[test]
+fn a_skip_is_seen_in_a_file_that_does_not_parse() {
+    let flow = format!("function f(a: ?A) {{}}\n{TEST}");
+    let repo = Repo::with(&[("a.test.js", &flow)]);
+    repo.write("a.test.js", flow.replace("it(", "it.skip("));
+    assert_eq!(repo.flake_monster("guard -f json").exits(2).findings(), ["masking-suspected a.test.js:2"]);
+    repo.commit();
+    repo.write("a.test.js", repo.read("a.test.js") + "// it.skip(\n");
+    repo.flake_monster("guard").exits(0).complains("was not checked");
+    repo.flake_monster("guard a.test.js").exits(2);
+}
+
+#[test]
+fn named_files_that_cannot_be_checked_are_no_pass() {
+    let repo = Repo::with(&[("notes.md", ""), ("a.test.js", "it(")]);
+    repo.flake_monster("guard notes.md").exits(3).complains("notes.md was not checked");
+    repo.flake_monster("guard --all").exits(3).complains("no file was checked");
+}

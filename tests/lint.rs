@@ -110,3 +110,15 @@ fn bad_input_is_named() {
     repo.flake_monster("lint --all --staged").exits(3);
     Repo::without_git().flake_monster("lint").exits(3).complains("not in a git repository");
 }
+
+#[test]
+fn a_pass_needs_a_file_that_was_checked() {
+    let repo = Repo::with(&[("notes.md", "")]);
+    repo.flake_monster("lint --fail-on low").exits(0);
+    repo.flake_monster("lint --all").exits(3).complains("no file was checked");
+    repo.flake_monster("lint notes.md").exits(3).complains("notes.md was not checked");
+    repo.write("a.test.js", "it(");
+    repo.flake_monster("lint --fail-on low").exits(3).complains("a.test.js was not checked");
+    repo.write("b.test.js", TEST);
+    repo.flake_monster("lint b.test.js notes.md").exits(0).complains("notes.md was not checked");
+}

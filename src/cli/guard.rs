@@ -5,9 +5,12 @@ use std::{io, path::PathBuf};
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::{lint::DiffArgs, say, warn, working_directory};
+use super::{
+    lint::{DiffArgs, nothing_checked},
+    say, warn, working_directory,
+};
 use crate::{
-    lint::guard,
+    lint::guard::{self, Guarded},
     model::{Exit, usage},
     project::diff::{self, Pending},
     report::lint::{self as report, Format},
@@ -41,7 +44,14 @@ struct ToolInput {
 
 pub fn run(args: &Args) -> Result<Exit> {
     if !args.claude_hook {
-        return Ok(judge(&args.diff.read(guard::reads)?, args.format));
+        let pending = args.diff.read(guard::reads)?;
+        let guarded = judge(&pending, args.format);
+        let checked_none = guarded.unchecked.len() >= pending.changes.len() + pending.passed_over.len();
+        return match guarded.blockers() {
+            0 if args.diff.names_files() && checked_none => Err(nothing_checked()),
+            0 => Ok(Exit::Clean),
+            _ => Ok(Exit::Error),
+        };
     }
     let event: HookEvent = serde_json::from_reader(io::stdin().lock()).map_err(|error| {
         usage(
@@ -52,20 +62,22 @@ pub fn run(args: &Args) -> Result<Exit> {
     let commits = guard::commits_in(&event.tool_input.command, &working_directory()?.join(event.cwd));
     // A folder that the line itself creates holds nothing to compare yet.
     for (directory, staging) in commits.iter().filter(|(directory, _)| directory.is_dir()) {
-        if judge(&diff::pending(directory, None, staging, guard::reads)?, Format::Text) != Exit::Clean {
+        if judge(&diff::pending(directory, None, staging, guard::reads)?, Format::Text).blockers() > 0 {
             return Ok(Exit::Error);
         }
     }
     Ok(Exit::Clean)
 }
 
-fn judge(pending: &Pending, format: Format) -> Exit {
+/// Checks the change, and prints the result.
+fn judge(pending: &Pending, format: Format) -> Guarded {
     let mut guarded = guard::guard(&pending.changes);
     if let Some(changes) = &pending.against_merged {
         let also = guard::guard(changes);
         guarded.findings.retain(|finding| also.findings.iter().any(|other| other.repeats(finding)));
         guarded.allowances.retain(|allowance| also.allowances.contains(allowance));
     }
+    guarded.unchecked.extend(pending.passed_over.iter().cloned());
     let reasons = report::guarded(&guarded, console::colors_enabled_stderr());
     if !reasons.is_empty() {
         warn(&reasons);
@@ -73,5 +85,5 @@ fn judge(pending: &Pending, format: Format) -> Exit {
     if let Some(text) = report::guarded_for_tools(&guarded, format) {
         say(&text);
     }
-    if guarded.blockers() > 0 { Exit::Error } else { Exit::Clean }
+    guarded
 }

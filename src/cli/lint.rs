@@ -54,6 +54,15 @@ impl DiffArgs {
             diff::pending(&directory, self.base.as_deref(), &staging, wanted)
         }
     }
+
+    /// Whether the user chose the files, so that having none to check is a mistake and not an empty change.
+    pub fn names_files(&self) -> bool {
+        self.all || !self.paths.is_empty()
+    }
+}
+
+pub fn nothing_checked() -> anyhow::Error {
+    usage("no file was checked", "name test files that parse, or a folder that holds some")
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
@@ -71,8 +80,12 @@ pub fn run(args: &Args) -> Result<Exit> {
         let also = lint::lint(changes, &levels).findings;
         linted.findings.retain(|finding| also.iter().any(|other| other.repeats(finding)));
     }
+    linted.unchecked.extend(pending.passed_over);
     linted.unchecked.iter().for_each(|file| warn(&report::unchecked(file)));
     say(&report::linted(&linted, args.format, console::colors_enabled()));
+    if linted.files == 0 && (args.diff.names_files() || args.fail_on.is_some() && !linted.unchecked.is_empty()) {
+        return Err(nothing_checked());
+    }
     let gates = args.fail_on.is_some_and(|least| linted.findings.iter().any(|finding| finding.level >= least));
     Ok(if gates { Exit::Found } else { Exit::Clean })
 }

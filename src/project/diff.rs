@@ -16,7 +16,7 @@ use anyhow::{Context, Result, bail};
 pub use whole::whole_files;
 
 use crate::{
-    lint::{Change, Version, guard::Staging},
+    lint::{Change, Unchecked, Version, guard::Staging},
     model::usage,
     process::{git, git_with_input},
 };
@@ -26,6 +26,8 @@ pub struct Pending {
     pub changes: Vec<Change>,
     /// During a merge, the same against the branch that is merged. What only one of the two shows is not new.
     pub against_merged: Option<Vec<Change>>,
+    /// The files that were named, and are not among the changes.
+    pub passed_over: Vec<Unchecked>,
 }
 
 /// Where one side of a file is.
@@ -54,7 +56,7 @@ pub fn pending(directory: &Path, base: Option<&str>, staging: &Staging, wanted: 
     };
     let merging = base.is_none() && directory.join(merge_head).is_file();
     let against_merged = merging.then(|| repository.changes_since("MERGE_HEAD")).transpose()?;
-    Ok(Pending { changes: repository.changes_since(&start)?, against_merged })
+    Ok(Pending { changes: repository.changes_since(&start)?, against_merged, passed_over: Vec::new() })
 }
 
 struct Repository<'a> {

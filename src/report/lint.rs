@@ -62,7 +62,8 @@ pub fn linted(linted: &Linted, format: Format, colour: bool) -> String {
         (number > 0).then(|| format!("{number} {}", level.word()))
     });
     let summary = match (files, findings.len()) {
-        (0, _) => "No test files to lint.".to_owned(),
+        (0, _) if unchecked.is_empty() => "No test files to lint.".to_owned(),
+        (0, _) => format!("{} could not be checked.", count(unchecked.len(), "file")),
         (_, 0) => format!("No findings in {}.", count(*files, "test file")),
         (_, number) => format!(
             "{} in {}: {}.",
