@@ -4,6 +4,7 @@ mod common;
 
 use std::{
     fs,
+    io::Write,
     os::unix::fs::{MetadataExt, PermissionsExt, symlink},
 };
 
@@ -15,6 +16,14 @@ const HARDCORE: [&str; 7] = ["inject", "--seed", "2", "--mode", "hardcore", "--m
 
 fn one_file() -> Project {
     Project::new(&[("package.json", r#"{"type":"module"}"#), ("src/a.js", SOURCE)])
+}
+
+fn open_to_append(project: &Project, path: &str) -> fs::File {
+    fs::File::options().append(true).open(project.root.join(path)).unwrap()
+}
+
+fn edit(project: &Project, path: &str, from: &str, to: &str) {
+    project.write(path, project.read(path).replacen(from, to, 1));
 }
 
 fn syntax_cases() -> Project {
@@ -234,4 +243,113 @@ fn what_version_1_stored_still_opens() {
     let stored: serde_json::Value = serde_json::from_slice(&fs::read(&report).unwrap()).unwrap();
     let opened = Project::new(&[]).run(&["report", "--json", report.to_str().unwrap()]).exits(1).json();
     assert_eq!(opened["findings"], stored["findings"]);
+}
+
+#[test]
+fn an_emptied_file_stays_empty_and_its_text_is_kept() {
+    let project = one_file();
+    project.run(&["inject"]).exits(0);
+    project.write("src/a.js", "");
+    project.run(&["restore"]).exits(0).says(".flake-monster/kept/src/a.js.kept-1");
+    assert_eq!([project.read("src/a.js"), project.read(".flake-monster/kept/src/a.js.kept-1")], ["", SOURCE]);
+}
+
+#[test]
+fn a_file_that_a_power_cut_emptied_gets_its_text_back() {
+    let project = one_file();
+    project.run(&["inject"]).exits(0);
+    let file = open_to_append(&project, "src/a.js");
+    let written = file.metadata().unwrap().modified().unwrap();
+    file.set_len(0).and_then(|()| file.set_modified(written)).unwrap();
+    drop(file);
+    project.run(&["restore"]).exits(0);
+    assert_eq!(project.read("src/a.js"), SOURCE);
+}
+
+#[test]
+fn edits_through_two_names_of_one_file_are_both_kept() {
+    // The first name gets delays too, and the second does not.
+    for other in ["src/b.js", "src/b.txt"] {
+        let project = one_file();
+        fs::hard_link(project.root.join("src/a.js"), project.root.join(other)).unwrap();
+        project.run(&["inject"]).exits(0);
+        edit(&project, "src/a.js", "api.a()", "api.a(1)");
+        edit(&project, other, "load", "read");
+        project.run(&["restore"]).exits(0).says("your edits were kept");
+        let both = SOURCE.replace("api.a()", "api.a(1)").replace("load", "read");
+        assert_eq!([project.read("src/a.js"), project.read(other)], [both.as_str(); 2], "{other}");
+        assert_eq!(fs::metadata(project.root.join(other)).unwrap().nlink(), 2, "{other}");
+    }
+}
+
+#[test]
+fn two_names_that_change_one_line_each_keep_their_own_edit() {
+    let project = one_file();
+    fs::hard_link(project.root.join("src/a.js"), project.root.join("b.txt")).unwrap();
+    project.run(&["inject"]).exits(0);
+    edit(&project, "src/a.js", "load", "fetch");
+    edit(&project, "b.txt", "load", "read");
+    project.run(&["restore"]).exits(0).says("another version of it is kept");
+    assert_eq!(
+        [project.read("src/a.js"), project.read("b.txt")],
+        ["fetch", "read"].map(|name| SOURCE.replace("load", name))
+    );
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_file_that_is_open_for_writing_is_not_swapped() {
+    let project = one_file();
+    let mut editor = open_to_append(&project, "src/a.js");
+    project.run(&["inject"]);
+    editor.write_all(b"// one\n").unwrap();
+    drop(editor);
+    assert_eq!(project.read("src/a.js"), format!("{SOURCE}// one\n"));
+
+    project.run(&["inject"]).exits(0);
+    let mut editor = open_to_append(&project, "src/a.js");
+    project.run(&["restore"]).exits(2).says("src/a.js may still hold delays").says("open for writing");
+    editor.write_all(b"// two\n").unwrap();
+    drop(editor);
+    project.run(&["restore"]).exits(0);
+    assert_eq!(project.read("src/a.js"), format!("{SOURCE}// one\n// two\n"));
+}
+
+#[test]
+fn a_late_write_to_the_original_is_merged() {
+    let project = one_file();
+    project.run(&["inject"]).exits(0);
+    project
+        .shell("echo '// late' >> .flake-monster/saved/$(ls .flake-monster/saved); echo '// later' >> src/a.js")
+        .exits(0);
+    project.run(&["restore"]).exits(0);
+    assert_eq!(project.read("src/a.js"), format!("{SOURCE}// late\n// later\n"));
+}
+
+#[test]
+fn copies_and_moved_files_are_cleaned_or_named() {
+    let project = one_file();
+    project.run(&["inject"]).exits(0);
+    project.shell("cp -p src/a.js copy.mjs && cp src/a.js a.js.bak && mv src lib").exits(0);
+    project.run(&["restore"]).exits(1).says("copy.mjs, lib/a.js").says("publish: a.js.bak");
+    assert_eq!([project.read("copy.mjs"), project.read("lib/a.js")], [SOURCE; 2]);
+}
+
+#[test]
+fn restore_keeps_to_the_folder_that_it_is_given() {
+    let project = one_file();
+    project.write("lib/b.js", SOURCE);
+    project.run(&["inject"]).exits(0);
+    project.run(&["restore", "--dir", "src"]).exits(0).says("Restored 1 file").says("outside that folder, in lib/b.js");
+    assert!(project.read("src/a.js") == SOURCE && project.read("lib/b.js") != SOURCE);
+    project.run(&["restore"]).exits(0);
+    assert_eq!(project.read("lib/b.js"), SOURCE);
+}
+
+#[test]
+fn recovery_reads_the_journal_too() {
+    let project = Project::new(&[("package.json", "{}"), ("node_modules/a/a.js", SOURCE)]);
+    project.run(&["inject", "node_modules/a/a.js"]).exits(0);
+    project.run(&["restore", "--recover", "--yes"]).exits(0).says("Restored 1 file");
+    assert_eq!(project.read("node_modules/a/a.js"), SOURCE);
 }

@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use common::{BINARY, Project};
+use common::{BINARY, Project, Ran};
 
 const SOURCE: &str = "export async function load(api) {\n  return (await api.a()) + 1;\n}\n";
 const PASS: &str = "import('../src/a.js').then((m) => m.load({ a: async () => 1 }));";
@@ -124,6 +124,38 @@ fn build_output_is_cleaned_or_named() {
         .exits(0)
         .says("build again before you publish: dist/a.js.map");
     assert_eq!(project.read("dist/a.js"), SOURCE);
+}
+
+/// Runs `test`, and `action` once while the sources hold delays.
+fn acting_during_a_run(project: &Project, action: &str) -> Ran {
+    let once = format!("if grep -q Flake src/a.js && mkdir .acted 2>/dev/null; then {action}; fi");
+    project.run(&["test", "--runs", "2", "--cmd", &format!("node test/pass.cjs; {once}")]).exits(0)
+}
+
+#[test]
+fn a_copy_over_another_source_or_into_a_dependency_is_cleaned_or_named() {
+    let project = project();
+    project.write("test/helper.js", "");
+    project.write("src/b.js", "");
+    let copies = "test/helper.js src/b.js node_modules/a/a.js node_modules/.cache/a.js";
+    let action = format!("mkdir -p node_modules/a node_modules/.cache; for to in {copies}; do cp src/a.js $to; done");
+    acting_during_a_run(&project, &action).says("src/b.js, test/helper.js").says("publish: node_modules/a/a.js");
+    assert_eq!([project.read("test/helper.js"), project.read("src/b.js")], [SOURCE; 2]);
+}
+
+#[test]
+fn delays_that_git_recorded_are_named() {
+    let git = "git -c user.name=a -c user.email=a@example.com";
+    for (action, note) in [
+        ("add src", "staged in git; run `git add` again on src/a.js"),
+        ("commit -qam delays", "push or apply it: src/a.js"),
+        ("stash -q", "push or apply it: src/a.js"),
+    ] {
+        let project = project();
+        project.shell(&format!("git init -q && git add . && {git} commit -qm start")).exits(0);
+        acting_during_a_run(&project, &format!("{git} {action}")).says(note);
+        assert_eq!(project.read("src/a.js"), SOURCE);
+    }
 }
 
 #[test]

@@ -13,7 +13,10 @@ use crate::{
     campaign::restore,
     model::{Exit, count, usage},
     process::signals,
-    project::{Project, sweep::Sweep},
+    project::{
+        Project,
+        sweep::{Sweep, Swept},
+    },
     report::{printable, traces},
 };
 
@@ -46,34 +49,58 @@ pub fn run(args: &Args) -> Result<Exit> {
     let given = given.transpose()?;
     let project = Project::open(&given.clone().map_or_else(super::working_directory, Ok)?)?;
     let folder = given.unwrap_or(project.root.clone());
-    if args.recover && !consents(&Sweep::of(&folder), args.yes)? {
-        project.tidy();
-        return Ok(Exit::Clean);
+    if args.recover {
+        let sweep = Sweep::of(&folder);
+        sweep.kept.iter().for_each(note);
+        let has_traces = !sweep.files.is_empty() || !sweep.legacy.is_empty();
+        if has_traces && !consents(&sweep, args.yes)? {
+            project.tidy();
+            return Ok(Exit::Clean);
+        }
+        // The journal may tell of files that a search passes by, such as those under node_modules.
+        if !has_traces && !project.has_journal() {
+            say("No traces found.");
+            project.tidy();
+            return Ok(if warn_of_unsearched(&sweep) { Exit::Found } else { Exit::Clean });
+        }
     }
 
     signals::catch();
-    let undone = restore::from_journal(&project)?;
+    let undone = restore::below(&project, &folder)?;
+    undone.notes().iter().for_each(note);
     let sweep = Sweep::of(&folder);
-    let left = sweep.clean(args.recover)?;
-    let swept = sweep.files.iter().filter(|file| file.cleaned(args.recover) != file.source).count();
-    undone.notes().iter().for_each(|note| warn(&format!("note: {}", printable(note))));
-    match undone.restored.files + undone.residue.cleaned.len() + swept + sweep.legacy.len() {
+    sweep.kept.iter().for_each(note);
+    let Swept { changed, left, kept } = sweep.clean(args.recover)?;
+    kept.iter().for_each(note);
+    match undone.restored.files + undone.residue.cleaned.len() + changed + sweep.legacy.len() {
         0 if left.is_empty() => say("Nothing to restore."),
         files => say(&format!("Restored {}.", count(files, "file"))),
     }
+    project.tidy();
+    let unsearched = warn_of_unsearched(&sweep);
     for (file, traces) in &left {
         warn(&format!("warning: traces remain in {} ({traces})", printable(file)));
     }
-    project.tidy();
-    if left.is_empty() {
-        return Ok(Exit::Clean);
+    if !left.is_empty() {
+        warn(if args.recover {
+            "help: remove them by hand, then run `flake-monster restore` again"
+        } else {
+            "help: `flake-monster restore --recover` lists them"
+        });
     }
-    warn(if args.recover {
-        "help: remove them by hand, then run `flake-monster restore` again"
-    } else {
-        "help: `flake-monster restore --recover` lists them"
-    });
-    Ok(Exit::Found)
+    Ok(if unsearched || !left.is_empty() || !undone.residue.tainted.is_empty() { Exit::Found } else { Exit::Clean })
+}
+
+fn note(text: &impl fmt::Display) {
+    warn(&format!("note: {}", printable(&text.to_string())));
+}
+
+/// Tells whether a source file is among what could not be searched.
+fn warn_of_unsearched(sweep: &Sweep) -> bool {
+    for name in sweep.unlisted_folders.iter().chain(&sweep.unreadable) {
+        warn(&format!("warning: {} could not be read, so it was not searched", printable(name)));
+    }
+    !sweep.unreadable.is_empty()
 }
 
 /// Spells the choices as FlakeMonster did.
@@ -87,10 +114,6 @@ impl dialoguer::theme::Theme for Question {
 
 /// Lists the traces, and asks.
 fn consents(sweep: &Sweep, yes: bool) -> Result<bool> {
-    if sweep.files.is_empty() && sweep.legacy.is_empty() {
-        say("No traces found.");
-        return Ok(false);
-    }
     say(&traces::list(sweep));
     let agreed = if yes {
         true

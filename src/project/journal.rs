@@ -12,10 +12,15 @@ use std::{
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{digest::digest, disk};
+use super::{
+    digest::{Fingerprint, digest},
+    disk,
+    leftovers::Kept,
+};
 use crate::model::{STATE_DIR, usage};
 
-const VERSION: u32 = 1;
+/// Version 1 had no `originals`, `written` or `kept`, and never held a displaced file in `saved/`.
+const VERSION: u32 = 2;
 
 /// Who made the changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,20 +39,46 @@ pub(super) struct Journal {
     pub started: SystemTime,
     /// For each project-relative path, the digests of the texts that we may have left there.
     pub files: BTreeMap<String, Vec<String>>,
+    /// What each of them held before.
+    #[serde(default)]
+    pub originals: BTreeMap<String, Fingerprint>,
+    /// The modification time that we gave to the files that we wrote last.
+    #[serde(default)]
+    pub written: Option<SystemTime>,
+    /// What the user has yet to be told of.
+    #[serde(default)]
+    pub kept: Vec<Kept>,
 }
 
 /// Saved copies have no extension, or test runners would find them.
 pub(super) fn saved_copy(root: &Path, path: &str) -> PathBuf {
-    root.join(STATE_DIR).join("saved").join(digest(path.as_bytes()))
+    saved_folder(root).join(digest(path.as_bytes()))
 }
 
-fn location(root: &Path) -> PathBuf {
+pub(super) fn saved_folder(root: &Path) -> PathBuf {
+    root.join(STATE_DIR).join("saved")
+}
+
+pub(super) fn location(root: &Path) -> PathBuf {
     root.join(STATE_DIR).join("journal")
 }
 
 impl Journal {
     pub fn new(owner: Owner) -> Journal {
-        Journal { version: VERSION, owner, started: SystemTime::now(), files: BTreeMap::new() }
+        Journal {
+            version: VERSION,
+            owner,
+            started: SystemTime::now(),
+            files: BTreeMap::new(),
+            originals: BTreeMap::new(),
+            written: None,
+            kept: Vec::new(),
+        }
+    }
+
+    pub fn forget(&mut self, path: &str) {
+        self.files.remove(path);
+        self.originals.remove(path);
     }
 
     /// A journal that cannot be read counts as none: our text also comes out without one.
@@ -73,6 +104,6 @@ impl Journal {
         // What cannot be removed is found clean by the next repair.
         let _ = fs::remove_file(location(root));
         let _ = fs::remove_file(disk::draft_of(&location(root)));
-        let _ = fs::remove_dir_all(root.join(STATE_DIR).join("saved"));
+        let _ = fs::remove_dir_all(saved_folder(root));
     }
 }

@@ -7,10 +7,16 @@ mod digest;
 mod disk;
 mod edits;
 mod journal;
+mod leftovers;
+mod listing;
+mod merge;
+mod original;
+pub mod recorded;
 pub mod residue;
 mod root;
 pub mod select;
 pub mod setup;
+mod swap;
 pub mod sweep;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
@@ -30,6 +36,7 @@ use crate::model::{STATE_DIR, usage};
 pub use disk::replace;
 pub use edits::{Edit, Edits, Restored};
 pub use journal::Owner;
+pub use leftovers::Kept;
 pub use root::{Packages, find_root, relative, without_dots};
 pub use workspace::Workspace;
 
@@ -59,6 +66,11 @@ impl Project {
     /// Where the last report is kept. It has no extension, so that `prettier --check .` passes it by.
     pub fn last_report(root: &Path) -> PathBuf {
         root.join(STATE_DIR).join("last-report")
+    }
+
+    /// Whether an earlier command left a record of changed files.
+    pub fn has_journal(&self) -> bool {
+        journal::location(&self.root).exists()
     }
 
     /// Removes our folder if the lock is all that it holds.
