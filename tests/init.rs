@@ -96,7 +96,10 @@ fn it_merges_and_a_second_run_changes_nothing() {
 fn it_says_when_it_switches_a_hook_on() {
     let repo = Repo::with(&[("a.test.js", TEST)]);
     repo.write(FILES[1], "#!/bin/sh\necho ours >&2\n");
-    repo.flake_monster("init --git-hook").exits(0).complains("was not executable");
+    for _ in ["without our lines", "with them"] {
+        fs::set_permissions(repo.root.join(FILES[1]), fs::Permissions::from_mode(0o644)).unwrap();
+        repo.flake_monster("init --git-hook").exits(0).complains("was not executable");
+    }
     commit(&repo, "a.test.js", "").exits(1).complains("test-deleted");
 }
 

@@ -57,7 +57,6 @@ pub fn run(args: &Args) -> Result<Exit> {
         ref runners => format!("Test runner: {}", runners.join(", ")),
     });
     for edit in edits {
-        edit.apply()?;
         let verb = if !edit.changes() {
             "unchanged"
         } else if edit.is_new() {
@@ -65,6 +64,7 @@ pub fn run(args: &Args) -> Result<Exit> {
         } else {
             "updated"
         };
+        edit.apply()?;
         say(&format!("{verb:>9}  {}", edit.path.strip_prefix(&project.root).unwrap_or(&edit.path).display()));
         edit.note.inspect(|note| warn(&format!("note: {note}")));
     }

@@ -5,10 +5,18 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::project::{disk, system::runnable};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::malformed;
+use crate::{
+    model::usage,
+    project::{
+        disk::{self, Finish},
+        leftovers,
+        swap::{self, Contended, Rewrite},
+        system::runnable,
+    },
+};
 
 pub struct Edit {
     pub path: PathBuf,
@@ -39,7 +47,7 @@ impl Edit {
     }
 
     pub fn changes(&self) -> bool {
-        self.before.as_ref() != Some(&self.after)
+        self.before.as_ref() != Some(&self.after) || self.executable && self.is_switched_off()
     }
 
     /// Whether the file is there, and cannot be run.
@@ -47,19 +55,56 @@ impl Edit {
         fs::metadata(&self.path).is_ok_and(|found| runnable(found.permissions()) != found.permissions())
     }
 
+    /// A file that has been saved since the plan was made is left as it is.
     pub fn apply(&self) -> Result<()> {
-        let written = if self.changes() { self.write() } else { Ok(()) };
-        written.with_context(|| format!("could not write {}; check its folder's permissions", self.path.display()))
+        match if self.changes() { self.write() } else { Ok(()) } {
+            Err(error) if error.is::<Contended>() => Err(usage(
+                format!("{} is being changed by another program, and was left as it is", self.path.display()),
+                "run `init` again",
+            )),
+            other => other.with_context(|| format!("could not write {}", self.path.display())),
+        }
     }
 
     fn write(&self) -> Result<()> {
         // Through a link, as from AGENTS.md to CLAUDE.md, and not over it.
         let target = if self.path.is_symlink() { dunce::canonicalize(&self.path)? } else { self.path.clone() };
-        fs::create_dir_all(target.parent().unwrap_or(Path::new(".")))?;
-        disk::replace(&target, self.after.as_bytes())?;
+        fs::create_dir_all(target.parent().unwrap_or(Path::new("."))).context("check its folder's permissions")?;
+        let (targets, new) = ([target], self.after.as_bytes());
+        let written = swap::patiently(&targets, |target| match self.before.as_deref().map(str::as_bytes) {
+            Some(old) => Rewrite { old, new, plain: old }.apply(target, Finish::Durable).map(drop),
+            None => {
+                disk::with_draft(target, new, Finish::Durable, |draft| match disk::rename_to_free_name(draft, target) {
+                    Err(error) if error.kind() == io::ErrorKind::AlreadyExists => bail!(Contended),
+                    other => Ok(other?),
+                })
+            }
+        });
+        if let Some(kept) = leftovers::clear(Path::new(""), &targets).first() {
+            bail!("{kept}");
+        }
+        written.into_iter().collect::<Result<()>>()?;
         if self.executable {
-            fs::set_permissions(&target, runnable(fs::metadata(&target)?.permissions()))?;
+            fs::set_permissions(&targets[0], runnable(fs::metadata(&targets[0])?.permissions()))?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_save_between_the_plan_and_the_write_is_kept() {
+        let folder = tempfile::tempdir().unwrap();
+        let [old, new] = ["old.md", "new.md"].map(|name| folder.path().join(name));
+        fs::write(&old, "notes").unwrap();
+        for path in [old, new] {
+            let edit = Edit::of(path.clone(), |text| Ok(format!("{} ours", text.unwrap_or("")))).unwrap();
+            fs::write(&path, "saved").unwrap();
+            assert!(edit.apply().unwrap_err().to_string().contains("left as it is"));
+            assert_eq!(fs::read_to_string(path).unwrap(), "saved");
+        }
     }
 }

@@ -44,10 +44,11 @@ pub fn plan(project: &Project) -> Result<Edit> {
         merged(existing.unwrap_or("#!/bin/sh\n"), &block)
             .ok_or_else(|| usage(format!("{} is not a shell script", path.display()), BY_HAND))
     })?;
-    edit.executable = true;
+    // Husky runs its hooks through a shell, so one that is complete need not be switched on.
+    edit.executable = husky.is_none() || edit.changes();
     if husky.is_some() && !hooks.iter().any(|folder| folder == ".husky") {
         edit.note = Some("git does not run Husky's hooks yet; run `npx husky` once");
-    } else if husky.is_none() && edit.changes() && edit.is_switched_off() {
+    } else if husky.is_none() && edit.is_switched_off() {
         edit.note = Some("the hook was not executable; now it is, so its other commands run too");
     }
     Ok(edit)
