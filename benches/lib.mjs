@@ -1,4 +1,5 @@
-// What the benchmarks share. FM names the binary, and PEER the executable of FlakeMonster 0.4.6.
+// What the benchmarks share. FM names the binary, BASELINE an earlier build of it,
+// and PEER the executable of FlakeMonster 0.4.6.
 import { execFileSync, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
@@ -7,6 +8,7 @@ import { fileURLToPath } from 'node:url';
 
 export const REPOSITORY = fileURLToPath(new URL('..', import.meta.url));
 export const FM = path.resolve(process.env.FM ?? path.join(REPOSITORY, 'target/release/flake-monster'));
+export const BASELINE = process.env.BASELINE && path.resolve(process.env.BASELINE);
 export const PEER = process.env.PEER;
 
 const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'flake-monster-bench-'));
