@@ -13,8 +13,8 @@ use crate::{
 
 /// Left out at any depth, unless a glob names them.
 const FOREIGN: &[&str] = &["node_modules", ".git", ".yarn", STATE_DIR];
-/// Left out at the top of a package, unless a glob names them. Elsewhere, as in `packages/build`, they are sources.
-const OUTPUT: &[&str] = &["dist", "build", "coverage"];
+/// Left out at the top of a package, unless a glob names them. Elsewhere, as in `src/coverage`, they are sources.
+const OUTPUT: &[&str] = &["build", "coverage"];
 
 #[derive(Debug, Default)]
 pub struct Selected {
@@ -62,19 +62,24 @@ fn is_package(root: &Path, folder: &Path) -> bool {
     folder == root || folder.join("package.json").is_file()
 }
 
+/// Whether `folder` is one of a monorepo's packages, such as `packages/dist`.
+fn is_member(root: &Path, folder: &Path) -> bool {
+    is_package(root, folder) && folder.parent().is_some_and(|parent| !is_package(root, parent))
+}
+
 fn is_output(root: &Path, folder: &Path) -> bool {
-    OUTPUT.iter().any(|name| folder.ends_with(name)) && folder.parent().is_some_and(|parent| is_package(root, parent))
+    let at_the_top = || folder.parent().is_some_and(|parent| is_package(root, parent));
+    folder.ends_with("dist") && !is_member(root, folder)
+        || OUTPUT.iter().any(|name| folder.ends_with(name)) && at_the_top()
 }
 
 /// A package such as `packages/spec` is not made of tests by its name. A package within a package's tests is.
 fn is_test(root: &Path, path: &str) -> bool {
     let folders = || path.match_indices('/').map(|(at, _)| (at, root.join(&path[..at])));
-    let is_member =
-        |folder: &Path| is_package(root, folder) && folder.parent().is_some_and(|parent| !is_package(root, parent));
     let member = || {
         folders()
             .find(|(at, _)| is_test_path(&format!("{}/a.js", &path[..*at])))
-            .filter(|(_, folder)| is_member(folder))
+            .filter(|(_, folder)| is_member(root, folder))
     };
     is_test_path(path) && member().is_none_or(|(at, _)| is_test_path(&path[at + 1..]))
 }
