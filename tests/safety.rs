@@ -180,6 +180,14 @@ fn a_workspace_is_complete_and_its_packages_are_its_own() {
 }
 
 #[test]
+fn a_write_into_shared_dependencies_is_named() {
+    let outer =
+        Project::new(&[("node_modules/dep/state.txt", ""), ("app/package.json", "{}"), ("app/src/a.js", SOURCE)]);
+    let command = "cd app && flake-monster tally --runs 1 --workspace --cmd 'echo x >> ../node_modules/dep/state.txt'";
+    outer.shell(command).exits(0).says("were changed during the run").says("node_modules/dep/state.txt");
+}
+
+#[test]
 fn a_kept_workspace_holds_its_delays_until_it_is_restored() {
     let (project, temp) = (project(), Project::new(&[]));
     let keep = "flake-monster test --workspace --keep-all --runs 1 --cmd 'node test/pass.cjs'";

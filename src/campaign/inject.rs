@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{delays, restore, sources::Sources};
 use crate::{
     instrument::{Fill, Layout},
-    model::{Observer, Pin, Recipe, Seed, Site, Timing},
+    model::{Event, Observer, Pin, Recipe, Seed, Site, Timing, listed},
     process::signals,
     project::{Edits, Owner, Project, Workspace},
     runner::Home,
@@ -42,18 +42,27 @@ pub fn run(directory: &Path, recipe: &Recipe, seed: Seed, pins: &[Pin], observer
     };
     let wanted = |path: &str| pins.is_empty() || pinned.iter().any(|(_, pin)| pin.place.file == path);
     let texts = sources.edits(&wanted, &fill, &delays.plan_for_text());
-    let files = texts.len();
+    let wanted_files = texts.len();
     let mut edits = Edits::begin(root, Owner::Inject);
-    if let Err(error) = edits.set(texts).and_then(|_| Ok(signals::check()?)) {
-        edits.restore()?;
-        return Err(error);
+    let refused = match edits.set(texts).and_then(|refused| Ok(signals::check().map(|()| refused)?)) {
+        Ok(refused) => refused,
+        Err(error) => return edits.restore().and(Err(error)),
+    };
+    if !refused.is_empty() {
+        observer(Event::Note(format!("another program was writing {}, so no delays went there", listed(&refused))));
     }
+    let files = wanted_files.saturating_sub(refused.len());
 
     let has_io = recipe.io && (pins.is_empty() || pinned.len() < pins.len());
     let home = has_io.then(|| Home::install(root)).transpose()?;
     home.iter().try_for_each(|home| home.leave_plan(root, recipe, &delays))?;
-    let (forced, natural): (Vec<_>, Vec<_>) =
-        sources.sites().filter(|site| fill(site) != Fill::Omit).partition(|site| site.kind.is_forced());
+    let (forced, natural): (Vec<_>, Vec<_>) = sources
+        .files
+        .iter()
+        .filter(|file| !refused.contains(&file.path))
+        .flat_map(|file| file.survey.sites())
+        .filter(|site| fill(site) != Fill::Omit)
+        .partition(|site| site.kind.is_forced());
     let node_option = home.map(|home| home.node_option());
     Ok(Injected {
         files,

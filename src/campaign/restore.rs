@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, path::Path};
 use anyhow::Result;
 
 use crate::{
-    model::{Event, Observer, count},
+    model::{Event, Observer, count, listed},
     project::{
         Edits, Owner, Project, Restored,
         recorded::{self, Recorded},
@@ -25,10 +25,6 @@ pub struct Undone {
 
 impl Undone {
     pub fn notes(&self) -> Vec<String> {
-        let listed = |files: &[String]| match files.len() {
-            ..=10 => files.join(", "),
-            all => format!("{} and {} more", files[..10].join(", "), all - 10),
-        };
         let lists = [
             (&self.restored.edited, "your edits were kept, and only the delays removed, in"),
             (

@@ -1,6 +1,7 @@
 //! Opens a project for a job, gives the job a real executor, and puts every file back however it ends.
 
 use std::{
+    collections::BTreeSet,
     fs,
     path::{Path, PathBuf},
     time::Instant,
@@ -17,9 +18,9 @@ use super::{
 };
 use crate::{
     instrument::Layout,
-    model::{Event, Observer, Recipe, Report, Seed},
+    model::{Event, Observer, Recipe, Report, Seed, listed},
     process::signals,
-    project::Project,
+    project::{Project, Workspace},
 };
 
 /// When a workspace outlives its campaign.
@@ -112,6 +113,7 @@ impl<'a> Session<'a> {
         (self.observer)(Event::Finished);
 
         let mut notes = self.restore()?;
+        notes.extend(self.note_on_shared_files());
         let wanted = self.keep == Keep::Always || self.keep == Keep::OnFailure && account.any_failed;
         if let Some(workspace) = self.workdirs[0].workspace.take_if(|_| wanted) {
             let path = workspace.keep();
@@ -120,6 +122,13 @@ impl<'a> Session<'a> {
         }
         notes.iter().for_each(|note| (self.observer)(Event::Note(note.clone())));
         Ok((result?, notes))
+    }
+
+    fn note_on_shared_files(&self) -> Option<String> {
+        let workspaces = self.workdirs.iter().filter_map(|workdir| workdir.workspace.as_ref());
+        let changed: BTreeSet<_> = workspaces.flat_map(Workspace::changed_originals).collect();
+        let names = listed(&Vec::from_iter(changed));
+        (!names.is_empty()).then(|| format!("the workspace shares these dependencies with your project, and they were changed during the run: {names}"))
     }
 
     fn restore(&mut self) -> Result<Vec<String>> {

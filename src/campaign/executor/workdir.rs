@@ -40,7 +40,8 @@ impl Workdir {
         let limit = asked.or(baseline.map(|baseline| effort::hang_limit(baseline, recipe.range)));
         let request = Request { condition, delays: delays.as_ref(), baseline, limit, log };
         let (mut run, finished) = self.suite.run(&recipe, &request, observer)?;
-        let note = |file| format!("{file} was changed meanwhile, so it gets no new delays; the change is kept");
+        let note =
+            |file| format!("another program wrote {file} or has it open, so it gets no new delays; any change is kept");
         run.notes.extend(changed.iter().map(note));
         Ok((run, finished))
     }
