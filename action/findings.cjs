@@ -7,7 +7,7 @@ const { annotate } = require('./runner.cjs');
 
 /**
  * The parts of a report that the action reads.
- * @typedef {{ file: string, line: number, column: number, delayMs: number }} Culprit
+ * @typedef {{ file: string, line: number, column: number, delayMs: number, kind: string }} Culprit
  * @typedef {object} Finding
  * @property {{ name: string, file: string }} test
  * @property {string} verdict
@@ -59,8 +59,9 @@ function annotateFindings(report, directory, failing) {
     const level = failing && gated && known === null ? 'error' : 'warning';
     const title = `flake-monster: ${verdict.replace('_', ' ')}${known === null ? '' : ' (known)'}`;
     const advice = `${hint}\nReplay: ${replay}`;
-    for (const { file, line, column, delayMs } of culprits) {
-      const message = `"${test.name}" fails with a delay of ${delayMs} ms here.\n${advice}`;
+    for (const { file, line, column, delayMs, kind } of culprits) {
+      const what = ['clock', 'stream', 'draw'].includes(kind) ? 'because of what happens' : `with a ${kind === 'stall' ? 'stall' : 'delay'} of ${delayMs} ms`;
+      const message = `"${test.name}" fails ${what} here.\n${advice}`;
       annotate(level, message, { file: inRepository(file), line, col: column, title });
     }
     if (culprits.length === 0) {

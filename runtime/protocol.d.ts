@@ -21,7 +21,11 @@ report?: string,
 /**
  * Site key to call (0 for all) to milliseconds. When present, nothing else is delayed.
  */
-pins?: { [key in string]: { [key in number]: number } }, seed: number, min: number, max: number,
+pins?: { [key in string]: { [key in number]: number } },
+/**
+ * Leaves out the delays of timers and of plain values.
+ */
+realistic?: boolean, seed: number, min: number, max: number,
 /**
  * Percent of sites that are slow.
  */
@@ -84,9 +88,17 @@ runnerPackages: Array<string>,
  */
 events?: string, workers?: number,
 /**
- * Seeds `Math.random`.
+ * Seeds `Math.random` and `crypto`.
  */
 random?: number,
+/**
+ * Present if stalls, the clock and streams are disturbed too.
+ */
+machine?: Machine, rareDraw?: RareDraw,
+/**
+ * How far the date is moved.
+ */
+dateShiftMs?: number, coarseFileTimes: boolean,
 /**
  * Site key to delay, for text that does not carry its own.
  */
@@ -102,7 +114,11 @@ report?: string,
 /**
  * Site key to call (0 for all) to milliseconds. When present, nothing else is delayed.
  */
-pins?: { [key in string]: { [key in number]: number } }, seed: number, min: number, max: number,
+pins?: { [key in string]: { [key in number]: number } },
+/**
+ * Leaves out the delays of timers and of plain values.
+ */
+realistic?: boolean, seed: number, min: number, max: number,
 /**
  * Percent of sites that are slow.
  */
@@ -186,7 +202,7 @@ export type RuntimeEvent = { "e": "hello", protocol: number, } | { "e": "runner"
 /**
  * Microseconds on a clock that all processes share.
  */
-at: number, } | { "e": "test" } & TestEnded | { "e": "file", file: string, ok: boolean, } | { "e": "fault" } & Fault | { "e": "uncaught", message: string, } | { "e": "exit", ok: boolean, } | { "e": "reach", key: string, } | { "e": "function", key: string, name: string, } | { "e": "hold" } & Held | { "e": "unfit", name: string, message: string, } | { "e": "linter" } | { "e": "retries" } | { "e": "browser" } | { "e": "workers" } | { "e": "random" } | { "e": "distorted" };
+at: number, } | { "e": "test" } & TestEnded | { "e": "file", file: string, ok: boolean, } | { "e": "fault" } & Fault | { "e": "uncaught", message: string, } | { "e": "exit", ok: boolean, } | { "e": "reach", key: string, } | { "e": "point", file: string, line: number, } | { "e": "function", key: string, name: string, } | { "e": "hold" } & Held | { "e": "unfit", name: string, message: string, } | { "e": "linter" } | { "e": "retries" } | { "e": "browser" } | { "e": "workers" } | { "e": "random" } | { "e": "calendar" } | { "e": "file_times" } | { "e": "distorted" };
 
 export type TestEnded = { file: string, name: string, status: Status, ms: number, message: string, project?: string,
 /**
@@ -212,10 +228,40 @@ export type Held = { key: string, call: number, ms: number,
 /**
  * The wait would have ended before the event loop turned.
  */
-instant: boolean,
+instant: boolean, unreal?: Unreal,
 /**
  * The file and the test that were running.
  */
 file?: string, test?: string, caller?: Caller, };
 
 export type Caller = { file: string, line: number, };
+
+/**
+ * Why no real machine could bring about a delay of a wait.
+ */
+export type Unreal = "late_timer" | "plain_value";
+
+/**
+ * With nothing set, the runtime only follows pins.
+ */
+export type Machine = { clock?: Phase,
+/**
+ * Which read of the date, from 1, is the first of the new second or day.
+ */
+crossingRead?: number, chunks?: Phase, };
+
+export type RareDraw = {
+/**
+ * Which draw of each test, from 1.
+ */
+nth: number,
+/**
+ * At the top of its range, and not the bottom.
+ */
+high: boolean,
+/**
+ * Of several bytes, the last is the extreme one, and not the first.
+ */
+last: boolean, };
+
+export type Phase = "start" | "finish" | "stall" | "before_timer" | "after_timer" | "next_ms" | "same_ms" | "early" | "new_second" | "new_day" | "merge" | "split" | "late_write" | "exit_first" | "date" | "file_time" | "draw";

@@ -11,10 +11,23 @@ const { attempt, plan } = require('../host/plan.cjs');
  * @property {(file: string, name: string) => void} [begin] a test starts
  */
 
+const onMachine = plan.machine !== undefined;
+const inHunt = plan.dateShiftMs !== undefined || plan.coarseFileTimes || plan.rareDraw !== undefined;
+
 /** @type {{ name: string, wanted: boolean, load: () => Disturbance }[]} */
 const DISTURBANCES = [
+  // Both count afresh for each test, before the disturbances that use them.
+  { name: 'points', wanted: onMachine || inHunt, load: () => require('./points.cjs') },
+  { name: 'the clocks', wanted: onMachine || plan.dateShiftMs !== undefined, load: () => require('../host/clock.cjs') },
   { name: 'I/O', wanted: plan.io, load: () => require('./io.cjs') },
+  { name: 'stalls', wanted: onMachine, load: () => require('./stall.cjs') },
+  { name: 'the clock', wanted: onMachine, load: () => require('./clock.cjs') },
+  { name: 'streams', wanted: onMachine && plan.io, load: () => require('./chunks.cjs') },
+  { name: 'the calendar', wanted: plan.dateShiftMs !== undefined, load: () => require('./calendar.cjs') },
+  { name: 'file times', wanted: plan.coarseFileTimes, load: () => require('./file-times.cjs') },
   { name: 'Math.random', wanted: plan.random !== undefined, load: () => require('./random.cjs') },
+  { name: 'crypto', wanted: plan.random !== undefined, load: () => require('./crypto.cjs') },
+  { name: 'rare draws', wanted: plan.rareDraw !== undefined, load: () => require('./rare-draw.cjs') },
 ];
 
 const active = DISTURBANCES.filter(({ wanted }) => wanted);

@@ -3,7 +3,8 @@
 'use strict';
 
 const { syncBuiltinESMExports } = require('node:module');
-const { intercept, late } = require('./io/operation.cjs');
+const { late } = require('./io/operation.cjs');
+const { intercept } = require('./patch.cjs');
 
 /** What changes the world usually starts late; what reads it usually finishes late. */
 const FS_WRITES = 'appendFile chmod chown copyFile cp link mkdir rename rm rmdir symlink truncate unlink utimes writeFile';

@@ -3,6 +3,7 @@
 
 const { draw, hashName } = require('../engine/draws.cjs');
 const { log, plan } = require('../host/plan.cjs');
+const rare = require('./rare-draw.cjs');
 
 let hash = 0;
 let draws = 0;
@@ -13,7 +14,8 @@ function reseed(name) {
   draws = 0;
 }
 
-const random = () => draw(Math, hash, ++draws);
+/** @returns {number} */
+const random = () => rare.fraction(random, draw(Math, hash, ++draws));
 
 /** @param {string} file */
 const relative = (file) => file.replace(plan.root, '');

@@ -17,13 +17,13 @@ const createPauses = (context) => {
     start: (site, pass, instant, done) => {
       const ms = pass.forced || !plan.limit || running.count < plan.limit ? pass.ms : plan.min;
       const exact = !!plan.pins || isLiteral(site.key);
-      if (!ms || context.timersAreFake() || !(exact || context.host.allows())) {
+      if (!ms || (plan.realistic && pass.unreal) || (context.timersAreFake() && !site.isRealIo) || !(exact || context.host.allows())) {
         done();
         return false;
       }
       const own = running;
       own.count++;
-      context.host.wait({ e: 'hold', key: site.key, call: pass.call, ms, instant, exact, forced: pass.forced }, (waited) => {
+      context.host.wait({ e: 'hold', key: site.key, call: pass.call, ms, instant, exact, forced: pass.forced, unreal: pass.unreal }, (waited) => {
         own.count--;
         site.spent += math.max(waited, LEAST_CHARGE_MS);
         done();

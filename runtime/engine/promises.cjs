@@ -46,7 +46,9 @@ const createWatch = (context, parts) => {
       // Only an operation can be slow. A promise that was settled long ago is none, and one that
       // the user's code has just settled follows it by microtasks, however slow the machine.
       const isOperation = alreadySettled ? wait.kind !== Kind.AwaitStored && wait.kind !== Kind.ThenStored : !turns.justResumed(called);
-      if (isOperation || context.plan.pins) parts.pauses.start(wait.site, wait.pass, turns.isSameTurn(called), resume);
+      const instant = turns.isSameTurn(called);
+      if (!instant && context.host.isTimerTurn()) wait.pass.unreal = 'late_timer';
+      if (isOperation || context.plan.pins) parts.pauses.start(wait.site, wait.pass, instant, resume);
       else resume();
     };
     promise.then(settle(true), settle(false));
@@ -71,10 +73,12 @@ const createWatch = (context, parts) => {
     }
     const pass = parts.sites.pass(site);
     if (!pass) return value;
+    if (!value || typeof (/** @type {PromiseLike<unknown>} */ (value).then) !== 'function') pass.unreal = 'plain_value';
     // Only `await` takes any stand-in; elsewhere it must be a promise with nothing of its own.
     const isAwaited = kind === Kind.Await || kind === Kind.AwaitStored;
     if (isAwaited ? !promise && !pass.ms : !promise || realm.Object.keys(promise).length) return value;
 
+    if (pass.unreal && context.plan.realistic) return value;
     const gate = pass.ms ? createGate(promise ? /** @type {PromiseConstructor} */ (promise.constructor) : Native) : void 0;
     const standIn = /** @type {Promise<unknown>} */ (gate ? gate.promise : value);
     if (promise) standIns.set(promise, standIn);

@@ -53,7 +53,7 @@ const createSites = (context) => {
     },
     pass: (site, forced) => {
       const call = ++site.calls;
-      if (isSpent(site) || context.timersAreFake()) return void 0;
+      if (isSpent(site) || (context.timersAreFake() && !site.isRealIo)) return void 0;
       site.spent += PASS_COST_MS;
       return { call, ms: delayOfCall(math, plan, site, forced), forced };
     },

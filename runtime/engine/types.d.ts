@@ -33,6 +33,8 @@ export interface Site {
   calls: number;
   /** Milliseconds charged to it in this test. */
   spent: number;
+  /** Its delays run on Node's real timers, so fake ones do not stop them. */
+  isRealIo?: boolean;
 }
 
 /** One pass through a site. */
@@ -40,6 +42,7 @@ export interface Pass {
   call: number;
   ms: number;
   forced?: boolean;
+  unreal?: Held['unreal'];
 }
 
 export interface Hold extends Held {
@@ -53,6 +56,8 @@ export interface Host {
   now(): number;
   /** Whether the time budget has room for another delay. */
   allows(): boolean;
+  /** Whether the code that runs now was woken by a timer. */
+  isTimerTurn(): boolean;
   log(event: RuntimeEvent): void;
   /** Calls `done` once the pending microtasks have run. */
   drain(done: () => void): void;

@@ -17,6 +17,14 @@ const COMPILERS = ['vite', 'esbuild', 'tsx', '@babel/.+'];
 const RUNNERS = new RegExp(`(^|/)node_modules/(${[...plan.runnerPackages, ...COMPILERS].join('|')})/`);
 /** @type {Map<string, Caller>} */
 const known = new Map();
+/** @type {Map<string, { absolute: string, file: string, owner: 'user' | 'runner' | 'library' }>} */
+const scripts = new Map();
+/** @type {WeakMap<object, SourceMap>} */
+const sourceMaps = new WeakMap();
+/** Deep enough to reach the user's line through a library or two. */
+const FRAMES = 30;
+/** Deep enough to get past our own traps and Node's timer modules. */
+const NEAREST_FRAMES = 16;
 const context = {
   /** @type {Caller | undefined} The caller of the operation whose callback is running. */
   inherited: undefined,
@@ -26,11 +34,13 @@ const context = {
  * @param {any} errors the `Error` of some realm
  * @param {Function} below the frames from this function up are dropped
  * @param {boolean} raw call sites, or else text as source maps have corrected it
+ * @param {number} [depth]
  */
-function stack(errors, below, raw) {
+function stack(errors, below, raw, depth = FRAMES) {
   const { prepareStackTrace, stackTraceLimit } = errors;
+  errors.stackTraceLimit = 0;
   const holder = new errors();
-  errors.stackTraceLimit = 25;
+  errors.stackTraceLimit = depth;
   if (raw) errors.prepareStackTrace = (/** @type {Error} */ _, /** @type {unknown} */ frames) => frames;
   try {
     errors.captureStackTrace(holder, below);
@@ -40,8 +50,35 @@ function stack(errors, below, raw) {
   }
 }
 
+/**
+ * A job with no delays lists no files, and then all outside `node_modules` are the user's.
+ * @param {string} name a script's path or URL
+ */
+function scriptOf(name) {
+  let script = scripts.get(name);
+  if (!script) {
+    const absolute = name.startsWith('file:') ? fileURLToPath(name) : name;
+    const file = path.relative(plan.root, absolute).replaceAll('\\', '/');
+    const isUsers = plan.injected ? wanted.has(file) : path.isAbsolute(absolute) && !/^\.\.\/|(^|\/)node_modules\//.test(file);
+    scripts.set(name, (script = { absolute, file, owner: RUNNERS.test(file) ? 'runner' : isUsers ? 'user' : 'library' }));
+  }
+  return script;
+}
+
 /** @param {string} name */
-const toPath = (name) => (name.startsWith('file:') ? fileURLToPath(name) : name);
+const isOurs = (name) => name.startsWith(OURS) || name === 'node:internal/util';
+
+/**
+ * Whether the code that called is the user's or a library's, and neither the runner's nor Node's.
+ * @param {Function} below our function that the caller called
+ * @param {RegExp} [through] the modules of Node's that may stand between
+ */
+function isProgramCalling(below, through) {
+  /** @type {NodeJS.CallSite[]} */
+  const frames = stack(Error, below, true, NEAREST_FRAMES);
+  const name = Array.isArray(frames) && frames.map((frame) => frame.getFileName()).find((one) => one && !isOurs(one) && !through?.test(one));
+  return Boolean(name && !name.startsWith('node:') && scriptOf(name).owner !== 'runner');
+}
 
 /**
  * @param {NodeJS.CallSite} frame
@@ -52,7 +89,8 @@ const toPath = (name) => (name.startsWith('file:') ? fileURLToPath(name) : name)
 function sourceLine(frame, absolute, below, nth) {
   const line = frame.getLineNumber() ?? 1;
   const map = sandbox.sourceMapOf(absolute);
-  const entry = map && new SourceMap(map).findEntry(line - 1, (frame.getColumnNumber() ?? 1) - 1);
+  if (map && !sourceMaps.has(map)) sourceMaps.set(map, new SourceMap(map));
+  const entry = map && sourceMaps.get(map)?.findEntry(line - 1, (frame.getColumnNumber() ?? 1) - 1);
   if (entry && 'originalLine' in entry) return entry.originalLine + 1;
   const text = String(stack(sandbox.global.Error, below, false));
   return Number.parseInt(text.split(`${absolute}:`)[nth + 1], 10) || line;
@@ -60,7 +98,7 @@ function sourceLine(frame, absolute, below, nth) {
 
 /**
  * @param {Function} below our function that the caller called
- * @param {boolean} [throughNode] whether Node's own modules may stand between, as they do for sockets
+ * @param {boolean | RegExp} [throughNode] whether Node's own modules may stand between, as they do for sockets, or which may
  * @param {number} [skip] how many of the user's frames to pass over
  * @returns {Caller | undefined}
  */
@@ -68,20 +106,19 @@ function callerOf(below, throughNode = false, skip = 0) {
   /** @type {NodeJS.CallSite[]} */
   const frames = stack(Error, below, true);
   if (!Array.isArray(frames)) return undefined;
-  let direct = !throughNode;
+  let direct = throughNode !== true;
   for (const frame of frames) {
     const name = frame.getFileName();
-    if (!name || name.startsWith(OURS) || name === 'node:internal/util') continue;
+    if (!name || isOurs(name) || (throughNode instanceof RegExp && throughNode.test(name))) continue;
     if (name.startsWith('node:')) {
       // One of Node's operations is made of others, and a module's loading is not the importer's I/O.
       if (direct || /^node:internal\/(modules|test_runner)/.test(name)) return undefined;
       continue;
     }
     direct = false;
-    const absolute = toPath(name);
-    const file = path.relative(plan.root, absolute).replaceAll('\\', '/');
-    if (RUNNERS.test(file)) return undefined;
-    if (!wanted.has(file) || frame.getFunctionName() === '__FlakeMonster__' || skip-- > 0) continue;
+    const { absolute, file, owner } = scriptOf(name);
+    if (owner === 'runner') return undefined;
+    if (owner !== 'user' || frame.getFunctionName() === '__FlakeMonster__' || skip-- > 0) continue;
     const key = `${file}:${frame.getLineNumber()}:${frame.getColumnNumber()}`;
     if (!known.has(key)) {
       const nth = frames.filter((other) => other.getFileName() === name).indexOf(frame);
@@ -92,4 +129,4 @@ function callerOf(below, throughNode = false, skip = 0) {
   return context.inherited;
 }
 
-module.exports = { callerOf, context };
+module.exports = { callerOf, context, isProgramCalling };

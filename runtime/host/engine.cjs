@@ -3,11 +3,11 @@
 
 const { createEngine } = require('../engine/create.cjs');
 const { plan, log } = require('./plan.cjs');
+const { now } = require('./time.cjs');
+const timers = require('./timers.cjs');
 const waits = require('./waits.cjs');
 
 const KEY = 'flake-monster[jt92-se2j!]';
-const { nextTick } = process;
-const settled = Promise.resolve();
 
 /** @type {import('../engine/types').Engine | undefined} */
 let built;
@@ -16,17 +16,10 @@ let built;
 function engine() {
   if (built) return built;
   /** @type {import('../engine/types').Host} */
-  const host = {
-    now: waits.now,
-    allows: waits.allows,
-    wait: waits.wait,
-    log,
-    // Twice over, so that a mock which answers on the next tick still counts as instant.
-    drain: (done) => void settled.then(() => nextTick(() => settled.then(() => nextTick(done)))),
-  };
+  const host = { now, allows: waits.allows, wait: waits.wait, log, drain: timers.drain, isTimerTurn: timers.isTimerTurn };
   built = /** @type {import('../engine/types').Realm} */ (globalThis)[KEY] ?? createEngine(globalThis, plan, host);
   Object.defineProperty(globalThis, KEY, { value: built, configurable: true });
-  waits.start();
+  timers.start();
   return built;
 }
 

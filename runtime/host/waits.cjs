@@ -2,10 +2,12 @@
 // ends as soon as the process has nothing else going on. That makes most delays free.
 'use strict';
 
-const { AsyncResource, createHook } = require('node:async_hooks');
-const { clearTimeout, setImmediate, setTimeout } = require('node:timers');
+const { AsyncResource } = require('node:async_hooks');
+const { clearTimeout, setImmediate } = require('node:timers');
 const { callerOf } = require('./caller.cjs');
 const { plan, log } = require('./plan.cjs');
+const { after, now } = require('./time.cjs');
+const timers = require('./timers.cjs');
 
 const activeResources = process.getActiveResourcesInfo?.bind(process) ?? (() => ['unknown']);
 /** Resources that a runner's own plumbing keeps open, or that we judge in another way. */
@@ -14,11 +16,7 @@ const AMBIENT = /^(Timeout|PipeWrap|TTYWrap|MessagePort|TCPServerWrap|SignalWrap
 /** @typedef {{ deadline: number, floor: number, release: () => void }} Waiter */
 /** @type {Waiter[]} */
 const waiters = [];
-/** @type {Set<any>} The program's own timers. */
-const timers = new Set();
-let ownTimer = false;
 let polling = false;
-let pruneAt = 100;
 const state = {
   /** Operations on the thread pool, which Node does not list. */
   operations: 0,
@@ -28,50 +26,9 @@ const state = {
   spent: 0,
 };
 
-const clock = process.hrtime.bigint;
-const epoch = clock();
-const now = () => Number(clock() - epoch) / 1e6;
-
-function start() {
-  if (plan.pins) return;
-  const init = (/** @type {number} */ _id, /** @type {string} */ type, /** @type {number} */ _trigger, /** @type {object} */ timer) => {
-    if (type !== 'Timeout' || ownTimer) return;
-    timers.add(timer);
-    if (timers.size < pruneAt) return;
-    for (const old of timers) if (old._destroyed) timers.delete(old);
-    pruneAt = 2 * timers.size + 100;
-  };
-  createHook(/** @type {any} */ ({ init, trackPromises: false })).enable();
-}
-
-/**
- * @param {() => void} callback
- * @param {number} ms
- * @returns {any}
- */
-function after(callback, ms) {
-  ownTimer = true;
-  const timer = setTimeout(callback, ms);
-  ownTimer = false;
-  return timer;
-}
-
-/** Milliseconds until the program's next timer. */
-function nextTimer() {
-  const probe = after(() => {}, 1);
-  const loopTime = probe._idleStart;
-  clearTimeout(probe);
-  let next = Infinity;
-  for (const timer of timers) {
-    if (timer._destroyed) timers.delete(timer);
-    else next = Math.min(next, timer._idleStart + timer._idleTimeout - loopTime);
-  }
-  return next;
-}
-
 /** A few delays in a row can outlast a timer that one could not, so the horizon is three delays. */
 function idle() {
-  return state.operations === 0 && nextTimer() > 3 * plan.max && activeResources().every((name) => AMBIENT.test(name));
+  return state.operations === 0 && timers.untilNext() > 3 * plan.max && activeResources().every((name) => AMBIENT.test(name));
 }
 
 function poll() {
@@ -103,7 +60,7 @@ function patient() {
 /** @type {import('../engine/types').Host['wait']} */
 function wait(hold, done) {
   const begun = now();
-  if (plan.step && !hold.exact) hold.ms = Math.max(plan.min, Math.min(hold.ms, Math.max(nextTimer(), 0) + 3));
+  if (plan.step && !hold.exact) hold.ms = Math.max(plan.min, Math.min(hold.ms, Math.max(timers.untilNext(), 0) + 3));
   // Whether a forced delay stands for a missing `await` depends on who made this call.
   const caller = hold.forced && hold.exact && plan.events ? callerOf(wait, true, 1) : undefined;
   log({ ...hold, ...state.during, caller });
@@ -129,4 +86,4 @@ function wait(hold, done) {
   if (waiter.floor < deadline) schedulePoll(true);
 }
 
-module.exports = { allows, now, start, state, wait };
+module.exports = { allows, state, wait };

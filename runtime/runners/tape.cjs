@@ -5,7 +5,7 @@ const { fileURLToPath } = require('node:url');
 const { inspect } = require('node:util');
 const { plan } = require('../host/plan.cjs');
 const { isInstalled } = require('../host/tools.cjs');
-const { now } = require('../host/waits.cjs');
+const { now } = require('../host/time.cjs');
 const suite = require('../suite/index.cjs');
 
 /** @type {WeakMap<object, { file: string, name: string }>} */

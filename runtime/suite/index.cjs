@@ -6,10 +6,10 @@ const { eachDisturbance } = require('../disturb/index.cjs');
 const { KEY, current } = require('../host/engine.cjs');
 const { plan, log } = require('../host/plan.cjs');
 const { sandbox } = require('../host/sandbox.cjs');
+const { ticks } = require('../host/time.cjs');
 const waits = require('../host/waits.cjs');
 const { arrange, chooseFiles, familyRank, fileRank, rank } = require('./selection.cjs');
 
-const clock = process.hrtime.bigint;
 /** @type {Set<string>} */
 const announced = new Set();
 let hasClaimed = false;
@@ -49,7 +49,7 @@ function resetDelays(file, test) {
 function begin(file, name) {
   resetDelays(file, name);
   eachDisturbance((disturbance) => disturbance.begin?.(file, name));
-  log({ e: 'began', file, name, at: Number(clock() / 1000n) });
+  log({ e: 'began', file, name, at: Number(ticks() / 1000n) });
 }
 
 /**

@@ -11,6 +11,10 @@ pub const BASELINE_RERUNS: u32 = 3;
 /// How many of a test's failing runs are narrowed before giving up. A fourth rarely shows what three did not.
 pub const LEADS: usize = 3;
 
+/// How often in a row a milder disturbance must break a test to take the place of the one that was found. A bound
+/// that 1 ms breaks only at times is better shown by the stall.
+pub const TRIES_OF_A_MILDER_CAUSE: usize = 2;
+
 /// A pass can be luck, so a pinned run that failed once is made at most this often.
 pub const MOST_PINNED_RUNS: u32 = 10;
 

@@ -3,10 +3,10 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use super::Nature;
-use crate::model::{Fact, Hold, Run, Selection, TestId};
+use crate::model::{Fact, Hold, Run, Selection, TestId, Unreal};
 
 /// More delays than this, all needed at once, are a slowdown and not a race.
-const MOST_CULPRITS: usize = 3;
+pub const MOST_CULPRITS: usize = 3;
 /// The share of a time limit that a test's usual time and our delays must fill for the time-out to be our doing.
 /// It is below 1 because a loaded machine stretches both.
 const SHARE_OF_LIMIT: f32 = 0.75;
@@ -69,6 +69,8 @@ pub fn nature(test: &TestId, run: &Run, culprits: usize, baseline: &Run, footing
         Nature::Slowdown
     } else if run.facts.contains(&Fact::Distorted) || any_on(Footing::NoWait) {
         Nature::Forced
+    } else if holds.iter().any(|hold| hold.unreal == Some(Unreal::LateTimer)) {
+        Nature::LateTimer
     } else if any_on(Footing::UnawaitedCall) {
         Nature::Unawaited
     } else if holds.iter().any(always_instant) {
@@ -89,7 +91,7 @@ mod tests {
 
     fn hold(site: u64) -> Hold {
         let target = HoldTarget::Source(SiteKey(site));
-        Hold { target, call: 1, ms: 50, instant: false, during: Some(test()), caller: None }
+        Hold { target, call: 1, ms: 50, instant: false, unreal: None, during: Some(test()), caller: None }
     }
 
     fn failing(holds: Vec<Hold>, limit_ms: Option<u64>) -> Run {
@@ -112,6 +114,7 @@ mod tests {
             ("a real wait", vec![hold(1)], None, Nature::Real),
             ("a forced delay in another test", vec![hold(1), elsewhere], None, Nature::Real),
             ("a mock", vec![Hold { instant: true, ..hold(1) }], None, Nature::Instant),
+            ("a timer", vec![hold(1), Hold { unreal: Some(Unreal::LateTimer), ..hold(2) }], None, Nature::LateTimer),
             ("a dropped promise", vec![hold(1), hold(8)], None, Nature::Unawaited),
             ("a pause with no wait", vec![hold(8), hold(9)], None, Nature::Forced),
             ("many places at once", (1..=4).map(hold).collect(), None, Nature::Slowdown),

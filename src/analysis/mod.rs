@@ -1,5 +1,6 @@
 //! Every policy, as a pure function of what the runs showed: how many runs, what is enough evidence, which verdict.
 
+pub mod calendar;
 mod classify;
 mod count;
 pub mod effort;

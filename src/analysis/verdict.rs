@@ -12,6 +12,8 @@ pub enum Nature {
     Instant,
     /// An async call that nobody awaits not finishing at once.
     Unawaited,
+    /// One timer being late alone.
+    LateTimer,
     /// A yield that the code does not have.
     Forced,
     /// Our delays adding up to a time limit.
@@ -22,12 +24,16 @@ pub enum Nature {
 pub struct Evidence {
     /// With no delay running.
     pub undisturbed: Count,
-    /// Under seeded delays that were all natural.
+    /// Under seeded disturbances that a real machine could all bring about.
     pub natural: Count,
+    /// Under seeded delays of which some made a timer late alone, and none was forced.
+    pub late_timers: Count,
     /// Under seeded delays of which some were forced.
     pub forced: Count,
     /// Under the culprits alone.
     pub pinned: Option<(Count, Nature)>,
+    /// Whether each run that told nothing of real machines has been made up for.
+    pub confirmed: bool,
     /// Whether the later stages ran to their end for this test.
     pub complete: bool,
 }
@@ -40,15 +46,20 @@ impl Evidence {
 
     pub fn judge(&self) -> (Verdict, Cause) {
         let fails_anyway = self.undisturbed.failures > 0;
-        let ever_passes = !(self.undisturbed + self.natural + self.forced).always();
+        let ever_passes = !(self.undisturbed + self.natural + self.late_timers + self.forced).always();
+        let cleared = self.confirmed && self.natural.failures == 0;
         match self.pinned.filter(|_| self.names_culprits()).map(|(_, nature)| nature) {
             _ if !ever_passes && fails_anyway => (Verdict::DeterministicFail, Cause::Unknown),
             Some(Nature::Real) => (Verdict::Flaky, Cause::Timing),
             _ if fails_anyway => (Verdict::Flaky, Cause::Unknown),
             Some(Nature::Instant | Nature::Unawaited) => (Verdict::Latent, Cause::Timing),
-            _ if !self.complete => (Verdict::Unexplained, Cause::Timing),
+            Some(Nature::LateTimer) => (Verdict::Suspect, Cause::Timing),
+            _ if !self.complete && !cleared => (Verdict::Unexplained, Cause::Timing),
+            _ if !self.complete && self.late_timers.failures > 1 => (Verdict::Suspect, Cause::Timing),
             _ if matches!(self.pinned, Some((_, Nature::Slowdown))) => (Verdict::Artefact, Cause::Timing),
-            _ if self.natural.failures == 0 && self.forced.failures > 1 => (Verdict::Artefact, Cause::Timing),
+            _ if (self.natural + self.late_timers).failures == 0 && self.forced.failures > 1 => {
+                (Verdict::Artefact, Cause::Timing)
+            }
             Some(Nature::Forced) => (Verdict::Artefact, Cause::Timing),
             _ => (Verdict::Inconclusive, Cause::Unknown),
         }
@@ -70,6 +81,7 @@ mod tests {
             forced: count(2),
             pinned: (count(3).runs > 0).then(|| (count(3), nature)),
             complete,
+            ..Evidence::default()
         }
     }
 
@@ -94,6 +106,20 @@ mod tests {
         for (spelt, nature, complete, expected) in cases {
             assert_eq!(evidence(&records(spelt), nature, complete).judge().0, expected, "{spelt:?} {nature:?}");
         }
+    }
+
+    #[test]
+    fn a_test_that_only_late_timers_break_never_gates_once_real_disturbances_were_tried() {
+        let count = |failures, runs| Count { failures, runs };
+        let seen = Evidence {
+            undisturbed: count(0, 5),
+            natural: count(0, 5),
+            late_timers: count(3, 8),
+            ..Evidence::default()
+        };
+        let named = Evidence { pinned: Some((count(5, 5), Nature::LateTimer)), complete: true, ..seen };
+        let verdicts = [seen, Evidence { confirmed: true, ..seen }, named].map(|evidence| evidence.judge().0);
+        assert_eq!(verdicts, [Verdict::Unexplained, Verdict::Suspect, Verdict::Suspect]);
     }
 
     proptest! {

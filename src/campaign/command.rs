@@ -5,7 +5,7 @@ use clap::ValueEnum;
 use super::trials::Trials;
 use crate::{
     analysis::effort,
-    model::{Condition, Finding, Mode, Recipe, RunnerChoice, Selection, Timing, TopLevel},
+    model::{Condition, Disturb, Finding, Mode, Recipe, RunnerChoice, Selection, Timing, TopLevel},
     process::quote,
 };
 
@@ -16,9 +16,9 @@ pub fn attach(trials: &Trials, finding: &mut Finding) {
     let pins = match timing {
         Timing::Untouched | Timing::Quiet => return finding.replay = repro(trials, finding),
         Timing::Pinned(pins) => &pins[..],
-        Timing::Seeded(_) | Timing::Natural(_) => &[],
+        Timing::Seeded(_) | Timing::Natural(_) | Timing::Realistic(_) => &[],
     };
-    let mode = if matches!(timing, Timing::Natural(_)) { Mode::Natural } else { recipe.mode };
+    let mode = if matches!(timing, Timing::Natural(_) | Timing::Realistic(_)) { Mode::Natural } else { recipe.mode };
     let mut replay = Line::new(trials, "test");
     replay.scope(recipe, mode).suite(recipe).conditions(&finding.trigger.condition);
     match selection {
@@ -28,8 +28,19 @@ pub fn attach(trials: &Trials, finding: &mut Finding) {
             tests.iter().for_each(|test| _ = replay.flag("only", test.selector()))
         }
     }
+    let disturb = if matches!(timing, Timing::Realistic(_)) && recipe.disturb == Disturb::All {
+        Disturb::Realistic
+    } else {
+        recipe.disturb
+    };
+    if disturb != Disturb::Delays {
+        replay.choice("disturb", disturb);
+    }
     let mut inject = Line::new(trials, "inject");
     inject.scope(recipe, mode);
+    if disturb != Disturb::Delays && pins.iter().any(|pin| pin.phase.is_some()) {
+        inject.choice("disturb", disturb);
+    }
     for pin in pins {
         replay.flag("site", pin);
         inject.flag("site", pin);
@@ -111,6 +122,8 @@ impl Line {
 
     fn conditions(&mut self, condition: &Condition) -> &mut Line {
         self.optional("timezone", condition.timezone.as_ref()).optional("locale", condition.locale.as_ref());
+        self.optional("date", condition.date.as_ref()).optional("rare-draw", condition.rare_draw);
+        self.0.extend(condition.same_mtime.then(|| "--same-mtime".into()));
         self.optional("workers", condition.workers).optional("random-seed", condition.random)
     }
 

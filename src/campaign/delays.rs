@@ -2,10 +2,15 @@
 
 use super::sources::Sources;
 use crate::{
-    model::{Recipe, Timing},
+    model::{Disturb, Recipe, Seed, SiteKind, Timing},
     runner::Delays,
-    schedule::Schedule,
+    schedule::{Machine, Schedule},
 };
+
+/// The timing that a seed stands for.
+pub fn seeded(recipe: &Recipe, seed: Seed) -> Timing {
+    if recipe.disturb == Disturb::Realistic { Timing::Realistic(seed) } else { Timing::Seeded(seed) }
+}
 
 /// Nothing for an untouched run.
 pub fn of(sources: &Sources, recipe: &Recipe, timing: &Timing) -> Option<Delays> {
@@ -14,7 +19,7 @@ pub fn of(sources: &Sources, recipe: &Recipe, timing: &Timing) -> Option<Delays>
         Timing::Quiet => (Schedule::quiet(recipe.range), Some(Default::default())),
         Timing::Pinned(pins) => (Schedule::quiet(recipe.range), Some(sources.pin_table(pins))),
         Timing::Seeded(seed) => (Schedule::new(*seed, recipe.range), None),
-        Timing::Natural(seed) => (Schedule::new(*seed, recipe.range).natural(), None),
+        Timing::Natural(seed) | Timing::Realistic(seed) => (Schedule::new(*seed, recipe.range).natural(), None),
     };
     let slow = sources
         .sites()
@@ -24,9 +29,22 @@ pub fn of(sources: &Sources, recipe: &Recipe, timing: &Timing) -> Option<Delays>
     Some(Delays {
         schedule,
         pins,
+        realistic: matches!(timing, Timing::Realistic(_)).then_some(true),
+        machine: machine(recipe, timing),
         by_site,
         user_files: sources.user_files(),
         ignored_lines: sources.ignored_lines(),
         skip_linters: false,
     })
+}
+
+fn machine(recipe: &Recipe, timing: &Timing) -> Option<Machine> {
+    match timing {
+        Timing::Pinned(pins) if pins.iter().filter_map(|pin| pin.phase).any(|phase| phase.kind() != SiteKind::Io) => {
+            Some(Machine::default())
+        }
+        _ if recipe.disturb == Disturb::Delays => None,
+        Timing::Seeded(seed) | Timing::Natural(seed) | Timing::Realistic(seed) => Some(Machine::new(*seed)),
+        Timing::Untouched | Timing::Quiet | Timing::Pinned(_) => Some(Machine::default()),
+    }
 }

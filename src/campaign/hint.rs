@@ -28,10 +28,15 @@ fn with_external(finding: &Finding, hint: String) -> String {
 pub fn for_timing(finding: &Finding, nature: Option<Nature>) -> String {
     let first = finding.culprits.first();
     let hint = match (finding.verdict, nature) {
+        (Verdict::Flaky | Verdict::Latent, _) if let Some(leaker) = &finding.polluter => {
+            format!("Work that \"{}\" starts outlives it and lands in this test; make that test wait for the work, or cancel it.", leaker.name)
+        }
         (Verdict::Latent, Some(Nature::Unawaited)) => {
             format!("Nobody awaits this call of {}, which happens to finish at once; await it.", first.map_or("the function", |culprit| &culprit.function))
         }
         (Verdict::Latent, _) => "This wait is instant today, and the result depends on that; await the step that must come first, or discard a stale answer.".into(),
+        (Verdict::Suspect, _) => "It fails only if this timer is late while others are not, which Node never does. If the timer stands in for real work, such as a request, this is a race; if it is just a timer, there is nothing to fix.".into(),
+        (Verdict::Flaky, _) if let Some(advice) = first.and_then(|culprit| culprit.phase).and_then(for_phase) => advice.into(),
         (Verdict::Flaky, _) if finding.culprits.len() > 1 => "These slowdowns together open a path that neither does alone; after each wait, check that the state it acts on is still current.".into(),
         (Verdict::Flaky, _) if first.is_some_and(|culprit| culprit.phase == Some(Phase::Start)) => {
             "Something relies on this operation having happened without waiting for it; await it, or queue what follows behind it.".into()
@@ -40,10 +45,40 @@ pub fn for_timing(finding: &Finding, nature: Option<Nature>) -> String {
         (Verdict::Unexplained, _) if matches!(finding.trigger.condition.timing, Timing::Pinned(_)) => "It failed under the delays that --site names.".into(),
         (Verdict::Unexplained, _) => "It failed under delays; run again without --no-explain, or with a higher --max-runs, to find the line.".into(),
         (Verdict::Artefact, Some(Nature::Slowdown)) => "Our delays added up to a time limit; that is no race.".into(),
-        (Verdict::Artefact, _) => "It fails only when the code pauses where it has no wait; there is nothing to fix.".into(),
+        (Verdict::Artefact, _) => "It fails only under something that no real machine does, such as a pause where the code has no wait; there is nothing to fix.".into(),
         _ => return for_cause(finding),
     };
     with_external(finding, hint)
+}
+
+/// Nothing for slow I/O, which has the hints of any slow wait.
+fn for_phase(phase: Phase) -> Option<&'static str> {
+    Some(match phase {
+        Phase::Start | Phase::Finish => return None,
+        Phase::Stall => {
+            "A busy machine can pause the program here, and the result depends on how little time passes; fake the clock, or drop the upper bound on elapsed time."
+        }
+        Phase::BeforeTimer | Phase::AfterTimer => {
+            "A busy machine can pause the program here, and a wait of fixed length then ends before the work that it stands for; wait for the work itself, or use fake timers."
+        }
+        Phase::NextMs => {
+            "Two reads of the clock are taken to be equal; read it once and reuse the value, or fake the clock."
+        }
+        Phase::SameMs => {
+            "Two reads of the clock are taken to differ, but a fast machine makes both in one millisecond; fake the clock and move it on, or use a counter."
+        }
+        Phase::Early => {
+            "Node can run a timer 1 ms early by the clock; allow for that in the lower bound, or use fake timers."
+        }
+        Phase::NewSecond | Phase::NewDay => {
+            "Two reads of the clock can fall on either side of a boundary; read it once and reuse the value, or fake the clock."
+        }
+        Phase::Merge | Phase::Split | Phase::LateWrite => {
+            "A stream carries bytes, and its chunks are not messages; gather them, and split on a delimiter or a length."
+        }
+        Phase::ExitFirst => "A child can exit before its output has been read; wait for its 'close' event, not 'exit'.",
+        Phase::Date | Phase::FileTime | Phase::Draw => return None,
+    })
 }
 
 pub fn for_cause(finding: &Finding) -> String {
@@ -54,7 +89,10 @@ pub fn for_cause(finding: &Finding) -> String {
         (Cause::Order, ..) => "It depends on the order of the tests; reset what they share before each one.".into(),
         (Cause::Timezone, ..) => format!("It fails in {}; use UTC, or name the time zone.", condition.timezone.as_deref().unwrap_or("this machine's time zone")),
         (Cause::Locale, ..) => format!("It fails under {}; name the locale in the call.", condition.locale.as_deref().unwrap_or("this machine's locale")),
-        (Cause::Random, ..) => "It fails for some values of Math.random; handle those values, or pass in a seeded source.".into(),
+        (Cause::Calendar, ..) => format!("It fails when today is {}; fake the date in the test, or mend the date arithmetic.", condition.date.as_deref().unwrap_or("today")),
+        (Cause::Clock, ..) if condition.same_mtime => "Two close writes can get the same modification time; compare the size or the content too, or set the time with utimes.".into(),
+        (Cause::Random, ..) if let Some(draw) = condition.rare_draw => format!("It fails when {}; handle that value, or pass in a seeded source.", draw.describe()),
+        (Cause::Random, ..) => "It fails for some values of Math.random or crypto; handle those values, or pass in a seeded source.".into(),
         (Cause::Parallel, ..) if finding.verdict == Verdict::Inconclusive => "It failed beside other runs of the suite (--jobs) and passed alone; the runs may share a port or a file, or load may have broken it.".into(),
         (Cause::Parallel, ..) if condition.workers == Some(1) => "It fails when test files share one process or run in turn; reset what they share.".into(),
         (Cause::Parallel, ..) => "Test files that run side by side share something; give each its own files, ports and data.".into(),

@@ -1,9 +1,12 @@
 //! `hunt`: changes one thing at a time, and names what flips each test.
 //!
-//! `Math.random` is seeded in every run, so that a randomly failing test is not blamed on whatever
+//! `Math.random` and `crypto` are seeded in every run, so that a randomly failing test is not blamed on whatever
 //! else changed.
 
+use std::time::SystemTime;
+
 use anyhow::Result;
+use chrono::{DateTime, Utc};
 
 use super::{
     command, hint, lookup,
@@ -53,7 +56,8 @@ pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Report> {
     let mut baseline = baseline::run(trials, Condition { random: Some(seed), ..Condition::default() }, &options.paths)?;
     let judged =
         if options.only.is_empty() { Selection::All } else { lookup::select(&options.only, baseline.first())? };
-    let wanted = changes::Wanted { dimensions: &options.dimensions, seed, thorough, workers };
+    let today = DateTime::<Utc>::from(SystemTime::now()).date_naive();
+    let wanted = changes::Wanted { dimensions: &options.dimensions, seed, thorough, workers, today };
     let changes = changes::all(trials, &baseline, &wanted);
     baseline::rerun_failures(trials, &mut baseline)?;
 

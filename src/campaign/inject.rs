@@ -32,7 +32,7 @@ pub fn run(directory: &Path, recipe: &Recipe, seed: Seed, pins: &[Pin], observer
     let sources = Sources::load(root, recipe, Layout::OwnLines, observer)?;
     sources.check_pins(pins)?;
 
-    let timing = if pins.is_empty() { Timing::Seeded(seed) } else { Timing::Pinned(pins.to_vec()) };
+    let timing = if pins.is_empty() { delays::seeded(recipe, seed) } else { Timing::Pinned(pins.to_vec()) };
     let delays = delays::of(&sources, recipe, &timing).expect("only an untouched run has no delays");
     let pinned: Vec<_> = pins.iter().filter_map(|pin| Some((sources.pinned_site(pin)?.key, pin))).collect();
     let fill = |site: &Site| match pinned.iter().find(|(key, _)| *key == site.key) {
@@ -53,8 +53,8 @@ pub fn run(directory: &Path, recipe: &Recipe, seed: Seed, pins: &[Pin], observer
     }
     let files = wanted_files.saturating_sub(refused.len());
 
-    let has_io = recipe.io && (pins.is_empty() || pinned.len() < pins.len());
-    let home = has_io.then(|| Home::install(root)).transpose()?;
+    let needs_preload = (recipe.io || delays.machine.is_some()) && (pins.is_empty() || pinned.len() < pins.len());
+    let home = needs_preload.then(|| Home::install(root)).transpose()?;
     home.iter().try_for_each(|home| home.leave_plan(root, recipe, &delays))?;
     let (forced, natural): (Vec<_>, Vec<_>) = sources
         .files

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::{
     analysis::History,
-    model::{Cause, Finding, PackageReach, Report, TestId, Verdict, usage},
+    model::{Cause, Finding, PackageReach, Report, TestId, Timing, Verdict, usage},
 };
 
 /// Each report comes with the name of its file.
@@ -69,6 +69,7 @@ pub fn reports(mut parts: Vec<(String, Report)>) -> Result<Report> {
         part.findings.iter().for_each(|finding| add(&mut findings, finding));
         for one in &part.reach {
             let most = reach.entry(one.package.clone()).or_insert_with(|| one.clone());
+            most.clock_lines = most.clock_lines.max(one.clock_lines);
             (most.reached, most.io_lines) = (most.reached.max(one.reached), most.io_lines.max(one.io_lines));
         }
     }
@@ -129,7 +130,7 @@ fn recount(mut finding: Finding, merged: &Report) -> Finding {
         .flaky_tests
         .iter()
         .find(|flaky| flaky.test == finding.test)
-        .filter(|_| finding.cause == Cause::Timing)
+        .filter(|_| finding.trigger.condition.timing != Timing::Untouched && finding.cause != Cause::Unknown)
     {
         finding.trigger.failures = flaky.failed_runs.len() as u32;
         finding.trigger.runs = (flaky.failed_runs.len() + flaky.passed_runs.len()) as u32;

@@ -14,8 +14,8 @@ use super::{
 use crate::{
     analysis::{Count, effort, order},
     model::{
-        Cause, Condition, Event, Finding, Outcome, Proof, Report, Rerun, Run, Seed, Selection, SiteKind, Timing,
-        Verdict, usage,
+        Cause, Condition, Disturb, Event, Finding, Outcome, Proof, Report, Rerun, Run, Seed, Selection, SiteKind,
+        Timing, Verdict, usage,
     },
     schedule::{self, Schedule},
 };
@@ -34,7 +34,11 @@ pub fn run(setup: Setup, report: &Report, only: &[String]) -> Result<Vec<Proof>>
     let named = |finding: &&Finding| {
         only.is_empty() || only.iter().any(|name| !super::lookup::matches(name, [&finding.test].into_iter()).is_empty())
     };
-    let findings: Vec<_> = report.findings.iter().filter(needs_proof).filter(named).collect();
+    let mut findings: Vec<_> = report.findings.iter().filter(needs_proof).filter(named).collect();
+    // A suspect may have nothing to fix, so it must not fail the proof of another finding.
+    if !only.is_empty() || findings.is_empty() {
+        findings.extend(report.findings.iter().filter(|finding| finding.verdict == Verdict::Suspect).filter(named));
+    }
     if findings.is_empty() {
         return Err(usage(
             "the report has no flaky test to prove fixed",
@@ -85,6 +89,8 @@ fn prove(
 
     // A pause at the entry of a function that nobody awaits is the one forced delay that counts.
     let unawaited = finding.culprits.iter().any(|culprit| culprit.kind.is_forced());
+    // A report with delays alone does not say whether its findings needed a timer to be late.
+    let late_timers = finding.verdict == Verdict::Suspect || report.settings.disturb == Disturb::Delays;
     let range = trials.subject.recipe.range;
     let usable = |seed: &Seed| !unawaited || range.min > 0 || !Schedule::new(*seed, range).is_forced();
     let fresh = report.base_seed.nth(report.runs.iter().map(|row| row.run_index + 1).max().unwrap_or(0));
@@ -92,9 +98,12 @@ fn prove(
     let mut reached = false;
     proof.after = rerun::until_failure(trials, &usual, test, planned, &mut |trials, index| {
         let (seed, old) = (seeds.next().unwrap_or(fresh), (index as usize) < trigger.seeds.len());
-        let (condition, seeded) = condition(&usual, finding, seed, old, unawaited, index);
+        let (condition, seeded) = condition(&usual, finding, seed, old, unawaited, late_timers, index);
         let run = control::checked_run(trials, baseline, cleared, &condition)?;
-        reached |= condition.timing == Timing::Untouched || !run.reached.is_empty() || !run.io_reached.is_empty();
+        reached |= condition.timing == Timing::Untouched
+            || !run.reached.is_empty()
+            || !run.io_reached.is_empty()
+            || !run.points_reached.is_empty();
         Ok((run, seeded.then_some(seed)))
     })?;
     // The control stage may have left the culprit out since.
@@ -113,7 +122,9 @@ fn why_undelayed(trials: &Trials, report: &Report, finding: &Finding) -> Option<
     }
     let (sources, exclusions) = (&trials.subject.sources, &trials.injection.exclusions);
     let at_culprit = finding.culprits.iter().find_map(|culprit| {
-        let left_out = exclusions.files.contains(&culprit.file) || exclusions.io && culprit.kind == SiteKind::Io;
+        let left_out = exclusions.files.contains(&culprit.file)
+            || exclusions.io && matches!(culprit.kind, SiteKind::Io | SiteKind::Stream)
+            || exclusions.machine && culprit.phase.is_some() && culprit.kind != SiteKind::Io;
         let broken = left_out.then(|| format!("our text alone now breaks the suite in {}", culprit.file));
         broken.or_else(|| sources.why_undelayed(culprit))
     });
@@ -127,19 +138,30 @@ fn why_undelayed(trials: &Trials, report: &Report, finding: &Finding) -> Option<
 }
 
 /// The condition of one run, and whether `seed` plays a part in it. A fix moves the sites, so old pins are of no use.
-fn condition(usual: &Run, finding: &Finding, seed: Seed, old: bool, unawaited: bool, index: u32) -> (Condition, bool) {
+fn condition(
+    usual: &Run,
+    finding: &Finding,
+    seed: Seed,
+    old: bool,
+    unawaited: bool,
+    late_timers: bool,
+    index: u32,
+) -> (Condition, bool) {
     let trigger = &finding.trigger;
     let mut condition = trigger.condition.clone();
     let shuffled = Selection::Sequence(order::shuffled(&usual.order, seed));
-    match (&trigger.condition.timing, finding.cause) {
-        (Timing::Seeded(_), _) if old => condition.timing = Timing::Seeded(seed),
-        (Timing::Pinned(_) | Timing::Seeded(_) | Timing::Natural(_), _) => {
-            condition.timing = if unawaited { Timing::Seeded(seed) } else { Timing::Natural(seed) }
-        }
+    match &trigger.condition.timing {
+        Timing::Untouched | Timing::Quiet => {}
+        Timing::Seeded(_) if old => return (condition.with_timing(Timing::Seeded(seed)), true),
+        _ if unawaited => return (condition.with_timing(Timing::Seeded(seed)), true),
+        _ if late_timers => return (condition.with_timing(Timing::Natural(seed)), true),
+        _ => return (condition.with_timing(Timing::Realistic(seed)), true),
+    }
+    match finding.cause {
         // Every other run is the very order that failed.
-        (_, Cause::Order) if index.is_multiple_of(2) => return (condition, false),
-        (_, Cause::Order) => condition.selection = shuffled,
-        (_, Cause::Random | Cause::Unknown) => {
+        Cause::Order if index.is_multiple_of(2) => return (condition, false),
+        Cause::Order => condition.selection = shuffled,
+        Cause::Random | Cause::Unknown => {
             condition.random = Some(seed);
             condition.selection = if trigger.shuffle.is_some() { shuffled } else { condition.selection };
         }

@@ -80,6 +80,8 @@ fn check_obeyed(condition: &Condition, run: &Run) -> Result<()> {
         "--workers has no effect: this runner has no worker count that we can set"
     } else if condition.random.is_some() && lacks(Fact::Random) && run.parsed {
         "--random-seed has no effect: the command starts no Node process that we can hook"
+    } else if condition.date.is_some() && lacks(Fact::Calendar) || condition.same_mtime && lacks(Fact::FileTimes) {
+        "--date and --same-mtime have no effect: the command starts no Node process that we can hook"
     } else {
         return Ok(());
     };

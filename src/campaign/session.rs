@@ -62,7 +62,7 @@ impl<'a> Session<'a> {
         let logs = RealExecutor::log_folder(&project);
         fs::create_dir_all(&logs).with_context(|| format!("could not create {}", logs.display()))?;
         let workdir = Workdir::new(&project.root, recipe.workspace)?;
-        let subject = Subject { root: workdir.root.clone(), recipe, sources: Sources::default(), program };
+        let subject = Subject { root: workdir.root.clone(), recipe, sources: Sources::none(&workdir.root), program };
         Ok(Session { subject, keep, observer, started: Instant::now(), workdirs: vec![workdir], project })
     }
 

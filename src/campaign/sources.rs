@@ -14,8 +14,8 @@ use siphasher::sip::SipHasher13;
 use crate::{
     instrument::{DroppedCall, Fill, Layout, Source, Survey, language_of, with_deep_stack},
     model::{
-        Culprit, Event, Excerpt, Hold, HoldTarget, Mode, Observer, PackageReach, Pin, Recipe, Run, Site, SiteKey,
-        SiteKind, Skipped, SourceState, usage,
+        Culprit, Event, Excerpt, Hold, HoldTarget, Mode, Observer, PackageReach, Phase, Pin, Recipe, Run, Site,
+        SiteKey, Skipped, SourceState, usage,
     },
     project::{Edit, Packages, select, sweep::Traced},
     runner::io_key,
@@ -57,6 +57,11 @@ pub struct Sources {
 }
 
 impl Sources {
+    /// For a job with no delays. It can still quote a line.
+    pub fn none(root: &Path) -> Sources {
+        Sources { root: root.into(), ..Sources::default() }
+    }
+
     pub fn load(root: &Path, recipe: &Recipe, layout: Layout, observer: Observer) -> Result<Sources> {
         let selected = select::files(root, recipe)?;
         for glob in &selected.unmatched {
@@ -178,7 +183,7 @@ impl Sources {
                 (file.path.clone(), site.line, site.column, site.function.clone(), site.kind, None)
             }
             HoldTarget::Io { file, line, phase, function } => {
-                (file.clone(), *line, self.io_column(file, *line), function.clone(), SiteKind::Io, Some(*phase))
+                (file.clone(), *line, self.io_column(file, *line, *phase), function.clone(), phase.kind(), Some(*phase))
             }
         };
         Some(Culprit {
@@ -194,19 +199,35 @@ impl Sources {
         })
     }
 
-    /// The start of the first word of the line at which no site stands.
-    fn io_column(&self, path: &str, line: u32) -> u32 {
+    /// The start of a word of the line at which no site stands: one that tells of `phase`, or else the first.
+    fn io_column(&self, path: &str, line: u32, phase: Phase) -> u32 {
+        let words: &[&str] = match phase {
+            Phase::BeforeTimer | Phase::AfterTimer | Phase::Early => &["setTimeout", "setInterval", "sleep", "delay"],
+            Phase::Stall | Phase::NextMs | Phase::SameMs | Phase::NewSecond | Phase::NewDay | Phase::Date => {
+                &["new Date", "Date", "performance", "process.hrtime"]
+            }
+            Phase::Draw => &["Math.random", "random", "getRandom"],
+            Phase::FileTime => &["stat", "lstat", "fstat"],
+            _ => &[],
+        };
         let sites = self.files.iter().filter(|file| file.path == path).flat_map(|file| file.survey.sites());
         let taken: Vec<_> = sites.filter(|site| site.line == line).map(|site| site.column).collect();
         let bytes = self.bytes(path);
         let text: Vec<char> =
             String::from_utf8_lossy(Lines::new(&bytes).get(line).unwrap_or_default()).chars().collect();
-        let starts =
-            (0..text.len()).filter(|&at| text[at].is_alphabetic() && (at == 0 || !text[at - 1].is_alphanumeric()));
-        starts.map(|at| at as u32 + 1).find(|column| !taken.contains(column)).unwrap_or(1)
+        let starts_word = |at: &usize| text[*at].is_alphabetic() && (*at == 0 || !text[at - 1].is_alphanumeric());
+        let free: Vec<_> =
+            (0..text.len()).filter(starts_word).filter(|at| !taken.contains(&(*at as u32 + 1))).collect();
+        let is_telling =
+            |at: &&usize| words.iter().any(|word| text[**at..].iter().take(word.len()).copied().eq(word.chars()));
+        free.iter().find(is_telling).or(free.first()).map_or(1, |at| *at as u32 + 1)
     }
 
-    pub fn excerpt(&self, path: &str, line: u32) -> Excerpt {
+    pub fn with_excerpt(&self, culprit: Culprit) -> Culprit {
+        Culprit { excerpt: self.excerpt(&culprit.file, culprit.line), ..culprit }
+    }
+
+    fn excerpt(&self, path: &str, line: u32) -> Excerpt {
         let bytes = self.bytes(path);
         let (lines, first_line) = (Lines::new(&bytes), line.saturating_sub(2).max(1));
         let text = |line: &[u8]| String::from_utf8_lossy(line).chars().take(400).collect();
@@ -277,6 +298,7 @@ impl Sources {
     pub fn reach<'a>(&self, runs: impl Iterator<Item = &'a Run> + Clone) -> Vec<PackageReach> {
         let any_runs = runs.clone().next().is_some();
         let reached: HashSet<_> = runs.clone().flat_map(|run| &run.reached).collect();
+        let points: BTreeSet<_> = runs.clone().flat_map(|run| &run.points_reached).collect();
         let io: BTreeSet<_> = runs.flat_map(|run| &run.io_reached).collect();
         let mut packages: BTreeMap<&str, PackageReach> = BTreeMap::new();
         for file in &self.files {
@@ -285,9 +307,13 @@ impl Sources {
                 .or_insert_with(|| PackageReach { package: file.package.clone(), ..Default::default() });
             reach.sites += file.survey.sites().len();
             reach.reached += file.survey.sites().iter().filter(|site| reached.contains(&site.key)).count();
+            reach.clock_lines += points.iter().filter(|(path, _)| *path == file.path).count();
             reach.io_lines += io.iter().filter(|(path, _)| *path == file.path).count();
         }
-        packages.into_values().filter(|reach| any_runs && reach.sites + reach.io_lines > 0).collect()
+        packages
+            .into_values()
+            .filter(|reach| any_runs && reach.sites + reach.io_lines + reach.clock_lines > 0)
+            .collect()
     }
 }
 

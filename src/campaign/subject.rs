@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::sources::Sources;
 use crate::{
     analysis::holds::Footing,
-    model::{Hold, Recipe, Timing},
+    model::{Hold, Recipe, Timing, Unreal},
     schedule::Schedule,
 };
 
@@ -25,8 +25,9 @@ impl Subject {
         matches!(timing, Timing::Seeded(seed) if Schedule::new(*seed, self.recipe.range).is_forced())
     }
 
+    /// Whether `hold` makes the code wait where it has no wait.
     pub fn is_forced_hold(&self, hold: &Hold) -> bool {
-        self.sources.site_of(hold).is_some_and(|site| site.kind.is_forced())
+        hold.unreal == Some(Unreal::PlainValue) || self.sources.site_of(hold).is_some_and(|site| site.kind.is_forced())
     }
 
     pub fn footing(&self, hold: &Hold) -> Footing {

@@ -47,7 +47,7 @@ pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Report> {
     trials.until_stopped(result)?;
 
     // The run in the usual order is none of the shuffled ones, but a failure in it counts.
-    let usual = Record::new(0, options.seed, Timing::Untouched, baseline.first().clone());
+    let usual = Record::new(options.runs, options.seed, Timing::Untouched, baseline.first().clone());
     let counted: Vec<_> = records.iter().chain(options.shuffle.then_some(&usual)).collect();
     let failed: BTreeSet<_> = counted.iter().flat_map(|record| record.run.failures()).collect();
     let findings = failed.into_iter().map(|test| finding(trials, &baseline, options, &counted, test)).collect();
@@ -75,7 +75,8 @@ fn rerun(trials: &mut Trials, baseline: &Baseline, options: &Options, records: &
 }
 
 fn finding(trials: &Trials, baseline: &Baseline, options: &Options, records: &[&Record], test: &TestId) -> Finding {
-    let count = Count::of(test, records.iter().map(|record| &record.run));
+    let is_counted = |record: &&&Record| record.index < options.runs || record.run.failed(test);
+    let count = Count::of(test, records.iter().filter(is_counted).map(|record| &record.run));
     let failing: Vec<_> = records.iter().filter(|record| record.run.failed(test)).collect();
     let only_in_usual_order = count.failures == 1 && baseline.first().failed(test);
     let (first, broken) = (failing[0], count.always() && baseline.first().failed(test));

@@ -17,7 +17,7 @@ use super::{
     trials::Trials,
 };
 use crate::{
-    model::{Condition, Job, Report, Seed, Selection, Verdict, usage},
+    model::{Condition, Disturb, Job, Report, Seed, Selection, Verdict, usage},
     project::{changes, select},
 };
 
@@ -114,8 +114,9 @@ fn check_sources(trials: &mut Trials, options: &Options) -> Result<()> {
         return Ok(());
     }
     sources.check_pins(pins)?;
-    let may_start_io = trials.subject.recipe.io && !sources.user_files().is_empty();
-    if sources.sites().next().is_none() && options.changed.is_none() && !may_start_io {
+    let recipe = &trials.subject.recipe;
+    let needs_no_sites = (recipe.io || recipe.disturb != Disturb::Delays) && !sources.user_files().is_empty();
+    if sources.sites().next().is_none() && options.changed.is_none() && !needs_no_sites {
         return Err(usage(
             "there is nothing to delay: no source file has async code",
             "run it in the project's folder, or name the source files",

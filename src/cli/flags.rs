@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::{
     config::Config,
-    model::{DelayRange, Mode, Recipe, RunnerChoice, SeedChoice, TopLevel, usage},
+    model::{DelayRange, Disturb, Mode, Recipe, RunnerChoice, SeedChoice, TopLevel, usage},
     project,
 };
 
@@ -35,6 +35,9 @@ pub struct DelayFlags {
     /// Do not delay Node's own I/O
     #[arg(long)]
     no_io: bool,
+    /// Which disturbances a seed stands for [default: all]
+    #[arg(long, value_name = "WHICH")]
+    pub disturb: Option<Disturb>,
 }
 
 #[derive(clap::Args, Default)]
@@ -151,6 +154,7 @@ pub fn recipe(
         exclude,
         top_level: delays.top_level.or(config.top_level).unwrap_or_default(),
         io: !delays.no_io && config.io.unwrap_or(usual.io),
+        disturb: delays.disturb.or(config.disturb).unwrap_or_default(),
         skip_try_catch: config.skip_try_catch.unwrap_or(usual.skip_try_catch),
         skip_generators: config.skip_generators.unwrap_or(usual.skip_generators),
     };

@@ -25,7 +25,7 @@ pub struct Args {
     /// Repeat each suspect 7 times, after a wider scan
     #[arg(long, overrides_with = "fast")]
     thorough: bool,
-    /// What to vary: order, environment, parallel, seed, timing [default: all]
+    /// What to vary: order, environment, parallel, seed, timing, calendar, file-times [default: all]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = dimension)]
     dimensions: Vec<Dimension>,
     #[command(flatten)]
@@ -49,7 +49,7 @@ pub struct Args {
 
 fn dimension(text: &str) -> Result<Dimension, String> {
     Dimension::from_str(text.trim(), true)
-        .map_err(|_| "the dimensions are order, environment, parallel, seed and timing".into())
+        .map_err(|_| "the dimensions are order, environment, parallel, seed, timing, calendar and file-times".into())
 }
 
 pub fn run(args: &Args) -> Result<Exit> {

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     campaign::inject,
-    model::{Exit, Pin, Recipe, count},
+    model::{Disturb, Exit, Pin, Recipe, count},
     process::quote,
     report::progress::Progress,
 };
@@ -32,6 +32,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     let (directory, config) = (super::working_directory()?, super::load_config()?);
     let recipe = Recipe {
         workspace: args.place.workspace,
+        disturb: args.delays.disturb.unwrap_or(Disturb::Delays),
         ..flags::recipe(&directory, &config, &args.globs, &args.delays, &SuiteFlags::default())?
     };
     let seed = args.seed.choice(&config).draw();
@@ -40,10 +41,14 @@ pub fn run(args: &Args) -> Result<Exit> {
 
     let (delays, files) = (count(injected.forced + injected.natural, "delay"), count(injected.files, "file"));
     let seed = if args.site.is_empty() { format!(" (seed={seed})") } else { String::new() };
-    say(&format!("Injected {delays} into {files}: {} forced, {} natural{seed}", injected.forced, injected.natural));
+    if injected.files == 0 && injected.node_option.is_some() && !args.site.is_empty() {
+        say("This needs no text in your files.");
+    } else {
+        say(&format!("Injected {delays} into {files}: {} forced, {} natural{seed}", injected.forced, injected.natural));
+    }
     if let Some(option) = &injected.node_option {
         say(&format!(
-            "For the I/O delays too, run your tests with:\n  NODE_OPTIONS={} {}",
+            "For I/O, timers and the clock too, run your tests with:\n  NODE_OPTIONS={} {}",
             quote(option),
             recipe.test_command
         ));

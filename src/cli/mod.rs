@@ -37,7 +37,7 @@ struct Cli {
 enum Command {
     /// Rerun the tests under seeded delays, and name the line behind each failure
     Test(test::Args),
-    /// Vary order, environment, workers, randomness and timing, and name what flips each test
+    /// Vary order, environment, workers, randomness, timing and the date, and name what flips each test
     Hunt(hunt::Args),
     /// Rerun the tests as they are, and count the failures
     Tally(tally::Args),

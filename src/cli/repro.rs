@@ -1,6 +1,7 @@
 //! `flake-monster repro`
 
 use anyhow::Result;
+use chrono::DateTime;
 use serde_json::json;
 
 use super::{
@@ -9,7 +10,7 @@ use super::{
 };
 use crate::{
     campaign::repro::{self, Company, Options},
-    model::{Condition, Exit, Seed},
+    model::{Condition, Exit, RareDraw, Seed},
     report::proof,
 };
 
@@ -43,13 +44,30 @@ pub struct Args {
     /// Set the runner's worker count
     #[arg(long, value_name = "N", value_parser = at_least_one)]
     workers: Option<u32>,
-    /// Seed Math.random
+    /// Seed Math.random and crypto
     #[arg(long, value_name = "N")]
     random_seed: Option<u32>,
+    /// Make one random draw of the test extreme, such as 1:low or 2:high-last
+    #[arg(long, value_name = "DRAW", requires = "random_seed")]
+    rare_draw: Option<RareDraw>,
+    /// Set the date, such as 2028-02-29 or 2027-12-31T23:59:00Z
+    #[arg(long, value_parser = date)]
+    date: Option<String>,
+    /// Give close writes the same modification time
+    #[arg(long)]
+    same_mtime: bool,
     #[command(flatten)]
     format: FormatFlags,
     #[command(flatten)]
     suite: SuiteFlags,
+}
+
+/// A day with no time stands for its noon in UTC, which is the same day nearly everywhere.
+fn date(text: &str) -> Result<String, String> {
+    let moment = [text.to_owned(), format!("{text}T12:00:00Z")]
+        .into_iter()
+        .find(|text| DateTime::parse_from_rfc3339(text).is_ok());
+    moment.ok_or_else(|| "give a day such as 2028-02-29, or a moment such as 2027-12-31T23:59:00Z".into())
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
@@ -66,6 +84,9 @@ pub fn run(args: &Args) -> Result<Exit> {
         locale: args.locale.clone(),
         workers: args.workers,
         random: args.random_seed.map(Seed),
+        rare_draw: args.rare_draw,
+        date: args.date.clone(),
+        same_mtime: args.same_mtime,
         ..Condition::default()
     };
     let runs = args.runs.unwrap_or(if args.after.is_empty() { DEFAULT_RUNS } else { 1 });

@@ -13,7 +13,7 @@ use crate::{
         Keep, Setup,
         test::{self, DEFAULT_MAX_RUNS, Options, Plan},
     },
-    model::{Exit, Pin, Seed, SeedChoice, Shard, usage},
+    model::{Disturb, Exit, FailOn, Pin, Seed, SeedChoice, Shard, Verdict, usage},
 };
 
 const DEFAULT_RUNS: u32 = 10;
@@ -61,10 +61,10 @@ pub struct Args {
     suite: SuiteFlags,
     #[command(flatten)]
     delays: DelayFlags,
-    /// Use only this delay: file:line:column[#call]=ms; may be repeated
+    /// Use only this disturbance: file:line:column[#call][@what]=ms; may be repeated
     #[arg(long)]
     site: Vec<Pin>,
-    /// Seed Math.random
+    /// Seed Math.random and crypto
     #[arg(long, value_name = "N")]
     random_seed: Option<u32>,
     /// Marks a replay, with the fingerprint of the sources it was made for
@@ -98,6 +98,10 @@ pub fn run(args: &Args) -> Result<Exit> {
         }
         recipe.workspace = true;
     }
+    // A replay names its disturbances, and one that names none was printed when there were only delays.
+    if args.replay.is_some() {
+        recipe.disturb = args.delays.disturb.unwrap_or(Disturb::Delays);
+    }
     let seed = args.seed.choice(&config);
     if args.shard.is_some_and(|shard| shard.count > 1) && seed == SeedChoice::Auto {
         return Err(usage("--shard needs a --seed that all shards share", "pass the CI run's number as --seed"));
@@ -130,6 +134,9 @@ pub fn run(args: &Args) -> Result<Exit> {
         test::run(Setup { keep, ..output::setup(&directory, recipe, &|event| progress.show(event)) }, &options)?;
     // A replay exits 1 while the fault is there, whatever the config excuses, and leaves the last report for `prove`.
     let is_replay = args.replay.is_some() || !args.site.is_empty();
+    if is_replay && report.findings.iter().any(|finding| finding.verdict == Verdict::Suspect) {
+        report.fail_on = FailOn::Any;
+    }
     args.output.judge(&mut report, &if is_replay { Default::default() } else { config });
     args.output.deliver(&report, (!is_replay).then_some(&directory))
 }

@@ -16,7 +16,7 @@ use serde_json::{Map, Value};
 
 pub use lint::{RuleLevel, Severity};
 
-use crate::model::{Dimension, FailOn, Mode, RunnerChoice, SeedChoice, TestId, TopLevel, usage};
+use crate::model::{Dimension, Disturb, FailOn, Mode, RunnerChoice, SeedChoice, TestId, TopLevel, usage};
 
 /// The names of a config file, the first taking precedence.
 pub const FILE_NAMES: [&str; 2] = [".flakemonsterrc.json", "flakemonster.config.json"];
@@ -57,6 +57,7 @@ pub struct Config {
     pub skip_generators: Option<bool>,
     pub top_level: Option<TopLevel>,
     pub io: Option<bool>,
+    pub disturb: Option<Disturb>,
     pub runner: Option<RunnerChoice>,
     pub junit: Option<String>,
     pub timeout: Option<f64>,

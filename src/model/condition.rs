@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
-use super::{Pin, Seed, TestId};
+use super::{Pin, RareDraw, Seed, TestId};
 
 /// One thing that `hunt` changes at a time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ValueEnum)]
@@ -16,6 +16,10 @@ pub enum Dimension {
     #[serde(alias = "random")]
     Seed,
     Timing,
+    Calendar,
+    #[value(alias = "mtime")]
+    #[serde(rename = "file-times", alias = "mtime")]
+    FileTimes,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -30,6 +34,8 @@ pub enum Timing {
     Seeded(Seed),
     /// That schedule, without its forced delays.
     Natural(Seed),
+    /// That schedule, with only what a real machine can do.
+    Realistic(Seed),
     /// These delays and no others.
     Pinned(Vec<Pin>),
 }
@@ -68,8 +74,16 @@ pub struct Condition {
     pub timezone: Option<String>,
     pub locale: Option<String>,
     pub workers: Option<u32>,
-    /// Seeds `Math.random`.
+    /// Seeds `Math.random` and `crypto`.
     pub random: Option<Seed>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rare_draw: Option<RareDraw>,
+    /// The moment at which the run seems to start, as RFC 3339 writes it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub date: Option<String>,
+    /// Close writes get the same modification time.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub same_mtime: bool,
 }
 
 impl Condition {

@@ -15,6 +15,8 @@ pub enum Verdict {
     Latent,
     /// Failed under delays, and the later stages were skipped or ran out of budget.
     Unexplained,
+    /// Fails only if one timer is late alone, which is a race only if that timer stands in for an operation.
+    Suspect,
     /// Always fails under some time zone or locale.
     EnvironmentDependent,
     /// Always fails, undisturbed too.
@@ -31,6 +33,7 @@ impl Verdict {
             Verdict::Flaky => "flaky",
             Verdict::Latent => "latent",
             Verdict::Unexplained => "unexplained",
+            Verdict::Suspect => "suspect",
             Verdict::EnvironmentDependent => "environment_dependent",
             Verdict::DeterministicFail => "deterministic_fail",
             Verdict::Inconclusive => "inconclusive",
@@ -48,6 +51,9 @@ pub enum Cause {
     Locale,
     Random,
     Parallel,
+    Clock,
+    Stream,
+    Calendar,
     Unknown,
 }
 
@@ -60,6 +66,9 @@ impl Cause {
             Cause::Locale => "locale",
             Cause::Random => "random",
             Cause::Parallel => "parallel",
+            Cause::Clock => "clock",
+            Cause::Stream => "stream",
+            Cause::Calendar => "calendar",
             Cause::Unknown => "unknown",
         }
     }
@@ -74,7 +83,7 @@ pub enum FailOn {
     /// Those, and latent races
     #[default]
     Latent,
-    /// Every finding, artefacts included
+    /// Every finding, suspects and artefacts included
     Any,
     /// None
     Never,
@@ -126,8 +135,7 @@ impl Culprit {
     pub fn label(&self) -> String {
         let ms = self.delay_ms;
         let what = match (self.kind, self.phase) {
-            (SiteKind::Io, Some(Phase::Start)) => format!("this I/O starts {ms} ms later"),
-            (SiteKind::Io, _) => format!("this I/O takes {ms} ms longer"),
+            (_, Some(phase)) => phase.label(ms),
             (kind, _) if kind.is_forced() => format!("the code pauses here for {ms} ms"),
             _ => format!("this takes {ms} ms longer"),
         };
@@ -170,7 +178,7 @@ pub struct Finding {
     #[serde(default)]
     pub inject: Option<String>,
     pub culprits: Vec<Culprit>,
-    /// The test that breaks this one by running first.
+    /// The test that breaks this one by running first, or whose work outlives it and does.
     pub polluter: Option<TestId>,
     /// The test without which this one fails.
     #[serde(default)]

@@ -4,22 +4,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-/// Whether an I/O operation starts late or finishes late.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Phase {
-    Start,
-    Finish,
-}
-
-impl Phase {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Phase::Start => "start",
-            Phase::Finish => "finish",
-        }
-    }
-}
+use super::Phase;
 
 /// A position in a project file, from 1.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -35,7 +20,7 @@ pub struct Pin {
     pub place: Place,
     /// Which pass through the site, from 1 in each test; every pass if absent.
     pub call: Option<u32>,
-    /// Set for an I/O operation.
+    /// Set for anything but an injected delay.
     pub phase: Option<Phase>,
     pub ms: u32,
 }
@@ -47,7 +32,7 @@ impl fmt::Display for Pin {
             write!(f, "#{call}")?;
         }
         if let Some(phase) = self.phase {
-            write!(f, "@{}", phase.as_str())?;
+            write!(f, "@{}", spelt(phase))?;
         }
         write!(f, "={}", self.ms)
     }
@@ -57,8 +42,18 @@ impl FromStr for Pin {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Pin, String> {
-        parse(text).ok_or_else(|| "write it as file:line:column[#call][@start|@finish]=ms, counting from 1".into())
+        parse(text).ok_or_else(|| {
+            let phases: Vec<_> = Phase::pinnable().map(spelt).collect();
+            format!(
+                "write it as file:line:column[#call][@what]=ms, counting from 1; `what` is one of {}",
+                phases.join(", ")
+            )
+        })
     }
+}
+
+fn spelt(phase: Phase) -> String {
+    phase.as_str().replace('_', "-")
 }
 
 fn parse(text: &str) -> Option<Pin> {
@@ -67,9 +62,8 @@ fn parse(text: &str) -> Option<Pin> {
     let (rest, column) = rest.rsplit_once(':')?;
     let (file, line) = rest.rsplit_once(':')?;
     let (column, phase) = match column.split_once('@') {
-        Some((column, "start")) => (column, Some(Phase::Start)),
-        Some((column, "finish")) => (column, Some(Phase::Finish)),
-        _ => (column, None),
+        Some((column, name)) => (column, Some(Phase::pinnable().find(|phase| spelt(*phase) == name)?)),
+        None => (column, None),
     };
     let (column, call) = match column.split_once('#') {
         Some((column, call)) => (column, Some(from_one(call)?)),
@@ -99,7 +93,7 @@ mod tests {
 
     #[test]
     fn a_pin_reads_back_as_written() {
-        for text in ["a.js:1:2=3", "src/a b#c@d=e:f.js:10:4#2=41", "a.js:3:1#1@start=50"] {
+        for text in ["a.js:1:2=3", "src/a b#c@d=e:f.js:10:4#2=41", "a.js:3:1#1@start=50", "a.js:3:1@same-ms=1"] {
             assert_eq!(text.parse::<Pin>().unwrap().to_string(), text);
         }
         for text in ["a.js", "a.js:1=3", "a.js:0:1=3", "a.js:1:1#0=3", "a.js:1:1@soon=3", "a.js:1:1=-3"] {

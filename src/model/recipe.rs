@@ -31,6 +31,19 @@ pub enum TopLevel {
     Off,
 }
 
+/// Which disturbances a seed stands for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Disturb {
+    /// Delays, stalls, the clock and streams
+    #[default]
+    All,
+    /// The same, less what no real machine does: forced delays and timers that are late alone
+    Realistic,
+    /// Delays alone
+    Delays,
+}
+
 /// Whose results count.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
@@ -79,8 +92,15 @@ pub struct Recipe {
     pub exclude: Vec<String>,
     pub top_level: TopLevel,
     pub io: bool,
+    /// A report that does not say is from a release that had only delays.
+    #[serde(default = "only_delays")]
+    pub disturb: Disturb,
     pub skip_try_catch: bool,
     pub skip_generators: bool,
+}
+
+fn only_delays() -> Disturb {
+    Disturb::Delays
 }
 
 impl Default for Recipe {
@@ -98,6 +118,7 @@ impl Default for Recipe {
             exclude: Vec::new(),
             top_level: TopLevel::Auto,
             io: true,
+            disturb: Disturb::All,
             skip_try_catch: false,
             skip_generators: true,
         }

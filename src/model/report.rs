@@ -77,6 +77,9 @@ pub struct PackageReach {
     pub reached: usize,
     /// Lines that started I/O.
     pub io_lines: usize,
+    /// Lines that set a timer, read a clock or used a stream.
+    #[serde(default)]
+    pub clock_lines: usize,
 }
 
 /// The sources that a report is about.
@@ -172,6 +175,7 @@ mod tests {
         for (command, verdict, expected) in [
             (Job::Test, Flaky, [Clean, Found, Found, Found]),
             (Job::Test, Latent, [Clean, Clean, Found, Found]),
+            (Job::Test, Suspect, [Clean, Clean, Clean, Found]),
             (Job::Test, Artefact, [Clean, Clean, Clean, Found]),
             (Job::Test, DeterministicFail, [BrokenSuite, BrokenSuite, BrokenSuite, Found]),
             (Job::Hunt, EnvironmentDependent, [Clean, Clean, Clean, Found]),

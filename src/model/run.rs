@@ -98,7 +98,18 @@ pub enum HoldTarget {
     Io { file: String, line: u32, phase: Phase, function: String },
 }
 
-/// One delay that really ran.
+/// Why no real machine could bring about a delay of a wait.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub enum Unreal {
+    /// A timer ended the wait, and Node runs timers in the order in which they fall due.
+    LateTimer,
+    /// What was awaited is no promise.
+    PlainValue,
+}
+
+/// One delay, or other disturbance, that really ran.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Hold {
     pub target: HoldTarget,
@@ -107,10 +118,17 @@ pub struct Hold {
     pub ms: u32,
     /// The wait would have ended before the event loop turned.
     pub instant: bool,
+    pub unreal: Option<Unreal>,
     /// The test that was running, where the runner tells. Its name is empty between tests.
     pub during: Option<TestId>,
     /// For a pinned forced delay, the file and line that called its function.
     pub caller: Option<(String, u32)>,
+}
+
+impl Hold {
+    pub fn phase(&self) -> Option<Phase> {
+        if let HoldTarget::Io { phase, .. } = self.target { Some(phase) } else { None }
+    }
 }
 
 /// Something that happened in at least one process of a run.
@@ -124,6 +142,10 @@ pub enum Fact {
     Workers,
     /// `Math.random` was seeded.
     Random,
+    /// The date was moved.
+    Calendar,
+    /// Close writes were to get one modification time.
+    FileTimes,
     /// A runner that can pick out files and tests gave the results.
     Hooked,
     /// An operation that started late threw an error that it would have thrown at once.
@@ -147,6 +169,8 @@ pub struct Run {
     pub reached: BTreeSet<SiteKey>,
     /// The files and lines that started I/O.
     pub io_reached: BTreeSet<(String, u32)>,
+    /// The files and lines that set a timer, read a clock or used a stream.
+    pub points_reached: BTreeSet<(String, u32)>,
     /// The runners that started, each with the project-relative folder it ran in.
     pub runners: BTreeSet<(String, String)>,
     /// What the user should know about how the run was driven.

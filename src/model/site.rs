@@ -14,6 +14,10 @@ pub enum SiteKind {
     Entry,
     Statement,
     TopLevel,
+    Stall,
+    Clock,
+    Stream,
+    Draw,
 }
 
 impl SiteKind {

@@ -5,7 +5,7 @@ use std::{fmt::Write, time::Duration};
 use console::style;
 
 use super::{frame, indented, printable, spell, words};
-use crate::model::{Cause, Finding, Job, Report, Verdict, count};
+use crate::model::{Cause, FailOn, Finding, Job, Report, Verdict, count};
 
 /// How many tests of a folded group are named.
 const FOLDED: usize = 5;
@@ -29,16 +29,15 @@ pub fn text(report: &Report) -> String {
         }
         findings.iter().for_each(|finding| out += &full(finding, report));
     }
-    out += &folded(
-        &with(&[Verdict::Inconclusive]),
-        "inconclusive result",
-        "failed, but no cause that we can name reproduces it",
-    );
-    out += &folded(
-        &with(&[Verdict::Artefact]),
-        "artefact",
-        "failed only under a pause that the code does not have, or from our slowdown; nothing to fix",
-    );
+    out += &suspects(&with(&[Verdict::Suspect]), report);
+    out += &inconclusive(&with(&[Verdict::Inconclusive]));
+    if let artefacts @ 1.. = with(&[Verdict::Artefact]).len() {
+        let _ = writeln!(
+            out,
+            "\n{}: failed only under what no real machine does; nothing to fix (--report lists them)",
+            count(artefacts, "artefact")
+        );
+    }
     out += "\n";
     out.extend(words::reach(report).map(|(_, sentence)| printable(&sentence) + "\n"));
     if let Some(reason) = &report.cut_short {
@@ -114,19 +113,46 @@ fn full(finding: &Finding, report: &Report) -> String {
     out
 }
 
-fn folded(findings: &[&Finding], noun: &str, meaning: &str) -> String {
+/// Each has its line and its replay, and no more, since most are only timers.
+fn suspects(findings: &[&Finding], report: &Report) -> String {
     if findings.is_empty() {
         return String::new();
     }
-    let mut out = format!("\n{}: {meaning}\n", count(findings.len(), noun));
+    if report.fail_on == FailOn::Any {
+        return findings.iter().map(|finding| full(finding, report)).collect();
+    }
+    let mut out = format!(
+        "\n{}: failed only with one timer late alone. That is a race only if the timer stands in for real work.\n",
+        count(findings.len(), "suspect")
+    );
+    for finding in findings.iter().take(FOLDED) {
+        let places: Vec<_> =
+            finding.culprits.iter().map(|one| format!(" (the wait at {}:{})", one.file, one.line)).collect();
+        out += &printable(&format!("  {}{}\n    Replay: {}\n", finding.test, places.concat(), finding.replay));
+    }
+    out + &beyond_the_fold(findings)
+}
+
+fn beyond_the_fold(findings: &[&Finding]) -> String {
+    match findings.len().saturating_sub(FOLDED) {
+        0 => String::new(),
+        more => format!("  and {more} more (--report lists them)\n"),
+    }
+}
+
+fn inconclusive(findings: &[&Finding]) -> String {
+    if findings.is_empty() {
+        return String::new();
+    }
+    let mut out = format!(
+        "\n{}: failed, but no cause that we can name reproduces it\n",
+        count(findings.len(), "inconclusive result")
+    );
     out.extend(findings.iter().take(FOLDED).map(|finding| {
         let when = if finding.cause == Cause::Parallel { " (only beside other runs of the suite)" } else { "" };
         format!("  {}{when}\n", printable(&finding.test.to_string()))
     }));
-    if findings.len() > FOLDED {
-        let _ = writeln!(out, "  and {} more (--format json lists them)", findings.len() - FOLDED);
-    }
-    out
+    out + &beyond_the_fold(findings)
 }
 
 /// Passes and failures for each test, and the overall rate.

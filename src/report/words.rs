@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::{Cause, Finding, Report, Seed, Verdict, count};
+use crate::model::{Cause, Finding, RareDraw, Report, Seed, Verdict, count};
 
 /// A label and its text.
 pub type Fact = (&'static str, String);
@@ -22,11 +22,14 @@ pub fn caveats(report: &Report) -> Vec<Fact> {
 pub fn reach(report: &Report) -> impl Iterator<Item = Fact> {
     report.reach.iter().map(|reach| {
         let package = if reach.package == "." { String::new() } else { format!(" in {}", reach.package) };
-        let io = match reach.io_lines {
-            0 => String::new(),
-            lines => format!(", and started I/O from {}", count(lines, "line")),
-        };
-        ("Reach", format!("The tests reached {} of {}{package}{io}.", reach.reached, count(reach.sites, "site")))
+        let lines = [("started I/O from", reach.io_lines), ("used a timer, a clock or a stream on", reach.clock_lines)];
+        let did =
+            lines.iter().filter(|(_, lines)| *lines > 0).map(|(did, lines)| format!("{did} {}", count(*lines, "line")));
+        let did = Some(did.collect::<Vec<_>>().join(", and "))
+            .filter(|did| !did.is_empty())
+            .map(|did| format!(" They {did}."))
+            .unwrap_or_default();
+        ("Reach", format!("The tests reached {} of {}{package}.{did}", reach.reached, count(reach.sites, "site")))
     })
 }
 
@@ -51,10 +54,11 @@ pub fn evidence(finding: &Finding) -> String {
         Verdict::Flaky => "It can fail today, with no change to the code.",
         Verdict::Latent => "It passes only because a wait happens to be instant.",
         Verdict::Unexplained => "It failed under delays, and the search for the cause was skipped or cut short.",
+        Verdict::Suspect => "It fails only if one timer is late alone, which Node never does.",
         Verdict::EnvironmentDependent => "It always fails under some time zone or locale.",
         Verdict::DeterministicFail => "It always fails, undisturbed too.",
         Verdict::Inconclusive => "It flipped, and the evidence is too weak for a verdict.",
-        Verdict::Artefact => "It failed only under a pause that the code does not have, or from our slowdown.",
+        Verdict::Artefact => "It failed only under something that no real machine does, or from our slowdown.",
     };
     let cause = match finding.cause {
         Cause::Unknown => String::new(),
@@ -72,7 +76,12 @@ pub fn evidence(finding: &Finding) -> String {
 pub fn facts(finding: &Finding) -> impl Iterator<Item = Fact> {
     given([
         ("Known", finding.known.clone()),
-        ("Polluter", finding.polluter.as_ref().map(ToString::to_string)),
+        ("Date", finding.trigger.condition.date.clone()),
+        ("Draw", finding.trigger.condition.rare_draw.map(RareDraw::describe)),
+        (
+            if finding.cause == Cause::Order { "Polluter" } else { "Leaked by" },
+            finding.polluter.as_ref().map(ToString::to_string),
+        ),
         ("Needs", finding.needs.as_ref().map(ToString::to_string)),
         ("Failing seeds", Some(seeds(&finding.trigger.seeds))),
         ("Hint", Some(finding.hint.clone())),

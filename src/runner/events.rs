@@ -138,12 +138,13 @@ impl<'a> RunnerEvents<'a> {
                 Some(HoldTarget::Io { file, line, .. }) => drop(self.run.io_reached.insert((file, line))),
                 None => {}
             },
+            RuntimeEvent::Point { file, line } => drop(self.run.points_reached.insert((file, line))),
             RuntimeEvent::Function { key, name } => drop(self.functions.insert(key, name)),
-            RuntimeEvent::Hold(Held { key, call, ms, instant, file, test, caller }) => {
+            RuntimeEvent::Hold(Held { key, call, ms, instant, unreal, file, test, caller }) => {
                 let Some(target) = self.target(&key).filter(|_| self.run.holds.len() < MAX_HOLDS) else { return };
                 let during = file.map(|file| TestId::new(self.relative(&file), test.unwrap_or_default()));
                 let caller = caller.map(|caller| (caller.file, caller.line));
-                self.run.holds.push(Hold { target, call, ms: ms.round() as u32, instant, during, caller });
+                self.run.holds.push(Hold { target, call, ms: ms.round() as u32, instant, unreal, during, caller });
             }
             RuntimeEvent::Unfit { name, message } => {
                 self.run.notes.insert(format!(
@@ -157,6 +158,8 @@ impl<'a> RunnerEvents<'a> {
             RuntimeEvent::Browser => self.fact(Fact::Browser),
             RuntimeEvent::Workers => self.fact(Fact::Workers),
             RuntimeEvent::Random => self.fact(Fact::Random),
+            RuntimeEvent::Calendar => self.fact(Fact::Calendar),
+            RuntimeEvent::FileTimes => self.fact(Fact::FileTimes),
             RuntimeEvent::Distorted => self.fact(Fact::Distorted),
         }
     }
@@ -169,7 +172,7 @@ impl<'a> RunnerEvents<'a> {
         let Some(rest) = key.strip_prefix("io:") else { return SiteKey::parse(key).map(HoldTarget::Source) };
         let (phase, rest) = rest.split_once(':')?;
         let (line, file) = rest.split_once(':')?;
-        let phase = if phase == "start" { Phase::Start } else { Phase::Finish };
+        let phase = Phase::named(phase)?;
         let function = self.functions.get(key).cloned().unwrap_or_default();
         Some(HoldTarget::Io { file: file.into(), line: line.parse().ok()?, phase, function })
     }

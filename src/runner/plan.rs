@@ -4,9 +4,11 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     path::Path,
     sync::LazyLock,
+    time::SystemTime,
 };
 
 use anyhow::Result;
+use chrono::{DateTime, Utc};
 use serde::Serialize;
 
 use super::{
@@ -16,7 +18,7 @@ use super::{
 };
 use crate::{
     model::{DelayRange, Phase, Recipe, Selection},
-    schedule::Schedule,
+    schedule::{Machine, Schedule},
 };
 
 /// The delays of one run.
@@ -28,6 +30,12 @@ pub struct Delays {
     /// Site key to call (0 for all) to milliseconds. When present, nothing else is delayed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pins: Option<BTreeMap<String, BTreeMap<u32, u32>>>,
+    /// Leaves out the delays of timers and of plain values.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub realistic: Option<bool>,
+    /// Absent if the run has delays alone.
+    #[serde(skip)]
+    pub machine: Option<Machine>,
     /// Site key to milliseconds.
     #[serde(skip)]
     pub by_site: BTreeMap<String, u32>,
@@ -44,6 +52,8 @@ pub struct Delays {
 pub(super) static NO_DELAYS: LazyLock<Delays> = LazyLock::new(|| Delays {
     schedule: Schedule::quiet(DelayRange::default()),
     pins: None,
+    realistic: None,
+    machine: None,
     by_site: BTreeMap::new(),
     user_files: Vec::new(),
     ignored_lines: BTreeMap::new(),
@@ -91,6 +101,10 @@ fn delays_only<'a>(root: &Path, recipe: &Recipe, delays: Option<&'a Delays>) -> 
         selection: Wanted::default(),
         workers: None,
         random: None,
+        machine: delays.machine,
+        rare_draw: None,
+        date_shift_ms: None,
+        coarse_file_times: false,
     }
 }
 
@@ -100,8 +114,16 @@ pub(super) fn for_run<'a>(root: &Path, recipe: &Recipe, request: &Request<'a>, e
         selection: wanted(root, &request.condition.selection),
         workers: request.condition.workers,
         random: request.condition.random,
+        rare_draw: request.condition.rare_draw,
+        date_shift_ms: request.condition.date.as_deref().and_then(ms_until),
+        coarse_file_times: request.condition.same_mtime,
         ..delays_only(root, recipe, request.delays)
     }
+}
+
+fn ms_until(date: &str) -> Option<f64> {
+    let now = DateTime::<Utc>::from(SystemTime::now());
+    Some((DateTime::parse_from_rfc3339(date).ok()?.to_utc() - now).num_milliseconds() as f64)
 }
 
 fn wanted(root: &Path, selection: &Selection) -> Wanted {

@@ -7,7 +7,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Delays;
-use crate::model::Seed;
+use crate::{
+    model::{RareDraw, Seed, Unreal},
+    schedule::Machine,
+};
 
 /// Raise it with any change that the other side could misread.
 pub const VERSION: u32 = 1;
@@ -59,10 +62,19 @@ pub struct RunPlan<'a> {
     pub selection: Wanted,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workers: Option<u32>,
-    /// Seeds `Math.random`.
+    /// Seeds `Math.random` and `crypto`.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, ts(as = "Option<u32>"))]
     pub random: Option<Seed>,
+    /// Present if stalls, the clock and streams are disturbed too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub machine: Option<Machine>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rare_draw: Option<RareDraw>,
+    /// How far the date is moved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub date_shift_ms: Option<f64>,
+    pub coarse_file_times: bool,
 }
 
 /// When the preload calls a runner's file. `runtime/runners/index.cjs` says which export each field leads to.
@@ -163,6 +175,11 @@ pub enum RuntimeEvent {
     Reach {
         key: String,
     },
+    /// A line set a timer, read a clock or used a stream for the first time.
+    Point {
+        file: String,
+        line: u32,
+    },
     /// Names the function that started the I/O with this key.
     Function {
         key: String,
@@ -179,6 +196,8 @@ pub enum RuntimeEvent {
     Browser,
     Workers,
     Random,
+    Calendar,
+    FileTimes,
     Distorted,
 }
 
@@ -225,6 +244,7 @@ pub struct Held {
     pub ms: f64,
     /// The wait would have ended before the event loop turned.
     pub instant: bool,
+    pub unreal: Option<Unreal>,
     /// The file and the test that were running.
     pub file: Option<String>,
     pub test: Option<String>,
@@ -271,6 +291,10 @@ mod tests {
             declared::<Status>(),
             declared::<Held>(),
             declared::<Caller>(),
+            declared::<Unreal>(),
+            declared::<Machine>(),
+            declared::<RareDraw>(),
+            declared::<crate::model::Phase>(),
         ]
         .join("\n");
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("runtime/protocol.d.ts");

@@ -4,6 +4,7 @@
 //! `runtime/engine/` draws from them, needs a new [`VERSION`] beside the old one.
 
 mod classic;
+mod machine;
 mod overtake;
 mod pair;
 mod sparse;
@@ -15,6 +16,8 @@ use serde::Serialize;
 use siphasher::sip::SipHasher13;
 
 use crate::model::{DelayRange, Seed, Site};
+
+pub use machine::Machine;
 
 /// Saved in reports.
 pub const VERSION: u32 = 1;

@@ -1,7 +1,6 @@
 // Wraps one operation that ends in a callback or a promise.
 'use strict';
 
-const { promisify } = require('node:util');
 const { draw } = require('../../engine/draws.cjs');
 const { engine } = require('../../host/engine.cjs');
 const { log, plan } = require('../../host/plan.cjs');
@@ -10,21 +9,6 @@ const { callerOf, context } = require('../../host/caller.cjs');
 
 /** @typedef {'start' | 'finish'} Phase */
 /** @typedef {{ usual: Phase, promised?: boolean, deferrable?: boolean }} Style */
-/** @typedef {(original: Function, self: any, args: any[]) => any} Trap */
-
-/**
- * Replaces a function with a proxy, which keeps its name, length and the marks that `promisify` reads.
- * @param {any} owner
- * @param {string} name
- * @param {Trap} apply
- */
-function intercept(owner, name, apply) {
-  if (typeof owner[name] !== 'function') return;
-  const original = owner[name];
-  // A function that is its own promised form must stay so.
-  if (original[promisify.custom] === original) return;
-  owner[name] = new Proxy(original, { apply });
-}
 
 /**
  * Counts a pass through one phase of the caller's line. The result runs its argument, late or at once.
@@ -43,6 +27,7 @@ function delayFor(caller, phase, usual) {
     const slow = draw(Math, site.hash, 0) * 100 < plan.share / (usual ? 1 : 4);
     const percent = plan.low + (plan.high - plan.low) * draw(Math, site.hash, 1);
     site.ms = slow ? Math.round(plan.min + ((plan.max - plan.min) * percent) / 100) : plan.min;
+    site.isRealIo = plan.machine !== undefined;
     log({ e: 'function', key, name: caller.name });
   }
   const pass = sites.pass(site);
@@ -65,7 +50,7 @@ function canWait(args) {
 
 /**
  * @param {Style} style
- * @returns {Trap}
+ * @returns {import('../patch.cjs').Trap}
  */
 function late({ usual, promised, deferrable }) {
   return function trap(original, self, args) {
@@ -139,4 +124,4 @@ function late({ usual, promised, deferrable }) {
   };
 }
 
-module.exports = { delayFor, intercept, late };
+module.exports = { delayFor, late };

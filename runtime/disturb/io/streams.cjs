@@ -2,22 +2,13 @@
 'use strict';
 
 const { callerOf } = require('../../host/caller.cjs');
-const { delayFor, intercept } = require('./operation.cjs');
+const { afterEach, intercept, override } = require('../patch.cjs');
+const { delayFor } = require('./operation.cjs');
 
 /** @typedef {import('../../host/caller.cjs').Caller} Caller */
 
 /** @type {WeakMap<object, Caller>} Who each stream is reading for; a kept-alive socket changes hands. */
 const readers = new WeakMap();
-
-/**
- * Defines a method that no assertion on the object will see.
- * @param {object} object
- * @param {string} name
- * @param {Function} value
- */
-function override(object, name, value) {
-  Object.defineProperty(object, name, { value, configurable: true, writable: true, enumerable: false });
-}
 
 /**
  * Makes what arrives on `stream` arrive late, first in, first out.
@@ -66,21 +57,6 @@ function slowMethod(object, name, caller, phase) {
     const delay = delayFor(caller, phase, true);
     if (delay) delay(() => original.apply(object, args));
     else original.apply(object, args);
-  });
-}
-
-/**
- * Calls `decorate` on the result of each call that the user's code is behind.
- * @param {any} owner
- * @param {string} name
- * @param {(made: any, caller: Caller) => void} decorate
- */
-function afterEach(owner, name, decorate) {
-  intercept(owner, name, function trap(original, self, args) {
-    const result = Reflect.apply(original, self, args);
-    const caller = callerOf(trap, true);
-    if (caller) decorate(typeof result === 'object' ? result : self, caller);
-    return result;
   });
 }
 

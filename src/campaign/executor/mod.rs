@@ -9,7 +9,7 @@ use std::{collections::BTreeSet, time::Duration};
 
 use anyhow::Result;
 
-use crate::model::{Condition, Recipe, Run, TopLevel};
+use crate::model::{Condition, Disturb, Recipe, Run, TopLevel};
 
 pub use real::RealExecutor;
 pub use workdir::Workdir;
@@ -55,6 +55,8 @@ pub struct Exclusions {
     pub files: BTreeSet<String>,
     pub top_level_sites: bool,
     pub io: bool,
+    /// Stalls, the clock and streams.
+    pub machine: bool,
     pub linters: bool,
     /// Our text makes the command fail after its tests have passed, so only the tests count.
     pub exit_code: bool,
@@ -66,6 +68,9 @@ impl Exclusions {
         let mut recipe = recipe.clone();
         recipe.exclude.extend(self.files.iter().map(|path| format!("./{path}")));
         recipe.io &= !self.io;
+        if self.machine {
+            recipe.disturb = Disturb::Delays;
+        }
         if self.top_level_sites {
             recipe.top_level = TopLevel::Off;
         }

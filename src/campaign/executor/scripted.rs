@@ -10,6 +10,7 @@ use crate::{
     instrument::Layout,
     model::{
         Fact, Failure, Hold, HoldTarget, Outcome, Recipe, Run, Selection, Site, SiteKind, TestId, TestResult, Timing,
+        Unreal,
     },
     schedule::Schedule,
 };
@@ -48,6 +49,8 @@ pub struct Race {
     pub reliability: f64,
     /// The wait is for a mock.
     pub instant: bool,
+    /// The wait is for a timer.
+    pub timer: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -173,14 +176,16 @@ fn breaks(race: Race, hold: &Hold) -> bool {
 fn holds(timing: &Timing, test: &TestId, behaviour: Behaviour) -> Vec<Hold> {
     let Subject { sources, recipe, .. } = subject();
     let pins = if let Timing::Pinned(pins) = timing { sources.pin_table(pins) } else { BTreeMap::new() };
+    let is_timer = |site: &Site| matches!(behaviour, Behaviour::Loses(race) if race.timer && race.line == site.line && site.kind == SiteKind::Await);
     let length = |site: &Site, call: u32| match timing {
         Timing::Untouched | Timing::Quiet => 0,
         Timing::Pinned(_) => {
             pins.get(&site.key.to_string()).and_then(|calls| calls.get(&call).or(calls.get(&0))).map_or(0, |ms| *ms)
         }
-        Timing::Seeded(seed) | Timing::Natural(seed) => {
+        Timing::Realistic(_) if is_timer(site) => 0,
+        Timing::Seeded(seed) | Timing::Natural(seed) | Timing::Realistic(seed) => {
             let schedule = Schedule::new(*seed, recipe.range);
-            let schedule = if matches!(timing, Timing::Natural(_)) { schedule.natural() } else { schedule };
+            let schedule = if matches!(timing, Timing::Seeded(_)) { schedule } else { schedule.natural() };
             let drawn = fastrand::Rng::with_seed(site.key.0 ^ u64::from(seed.0) << 8 ^ u64::from(call)).f64() < 0.6;
             if drawn { schedule.delay(site) } else { 0 }
         }
@@ -191,6 +196,7 @@ fn holds(timing: &Timing, test: &TestId, behaviour: Behaviour) -> Vec<Hold> {
         call,
         ms: length(site, call),
         instant,
+        unreal: is_timer(site).then_some(Unreal::LateTimer),
         during: Some(test.clone()),
         caller: None,
     };

@@ -1,10 +1,12 @@
 //! The changes that the broad scan tries, one to a run.
 
+use chrono::NaiveDate;
+
 use super::baseline::Baseline;
 use crate::{
-    analysis::order,
+    analysis::{calendar, order},
     campaign::trials::Trials,
-    model::{Cause, Condition, Dimension, Fact, Run, Seed, Selection},
+    model::{Cause, Condition, Dimension, Fact, Phase, RareDraw, Run, Seed, Selection},
 };
 
 /// Behind, ahead by most of a day, and none; then a half hour, southern summer time, and the far west.
@@ -20,12 +22,24 @@ const TIMEZONES: [&str; 7] = [
 /// Other separators, other case rules, and the usual one; then other digits, collation and date order.
 const LOCALES: [&str; 6] = ["de_DE.UTF-8", "tr_TR.UTF-8", "en_US.UTF-8", "ar_EG.UTF-8", "sv_SE.UTF-8", "ja_JP.UTF-8"];
 
+/// Most tests draw once, and look at the start of what they drew. Later ones serve a thorough hunt.
+const RARE_DRAWS: [RareDraw; 7] = [
+    RareDraw { nth: 1, high: false, last: false },
+    RareDraw { nth: 1, high: true, last: false },
+    RareDraw { nth: 1, high: false, last: true },
+    RareDraw { nth: 2, high: false, last: false },
+    RareDraw { nth: 1, high: true, last: true },
+    RareDraw { nth: 2, high: true, last: false },
+    RareDraw { nth: 3, high: false, last: false },
+];
+
 /// Which changes to try.
 pub struct Wanted<'w> {
     pub dimensions: &'w [Dimension],
     pub seed: Seed,
     pub thorough: bool,
     pub workers: u32,
+    pub today: NaiveDate,
 }
 
 pub struct Change {
@@ -33,6 +47,13 @@ pub struct Change {
     pub label: String,
     pub condition: Condition,
     pub shuffle: Option<Seed>,
+}
+
+impl Change {
+    /// What the tests must do for this change to reach them, where a run can tell.
+    pub fn needs(&self) -> Option<Phase> {
+        self.condition.date.as_ref().map(|_| Phase::Date).or(self.condition.rare_draw.map(|_| Phase::Draw))
+    }
 }
 
 /// The dimensions take turns, so that a budget which ends the scan early has touched each.
@@ -91,12 +112,35 @@ pub fn all(trials: &mut Trials, baseline: &Baseline, options: &Wanted) -> Vec<Ch
                 .map(|seed| {
                     change(
                         Cause::Random,
-                        format!("Math.random: seed {seed}"),
+                        format!("random: seed {seed}"),
                         Condition { random: Some(seed), ..base.clone() },
                     )
                 })
                 .collect(),
         );
+    }
+    if asked(Dimension::Seed) {
+        let rare = |draw: &RareDraw| {
+            change(Cause::Random, format!("rare draw: {draw}"), Condition { rare_draw: Some(*draw), ..base.clone() })
+        };
+        lists.push(RARE_DRAWS[..wide(4, 7)].iter().map(rare).collect());
+    }
+    if asked(Dimension::Calendar) {
+        let on = |day: calendar::Day| {
+            let (date, timezone) = (
+                Some(day.moment.and_utc().to_rfc3339_opts(chrono::SecondsFormat::Secs, true)),
+                Some(day.timezone.into()),
+            );
+            change(Cause::Calendar, format!("date: {}", day.name), Condition { date, timezone, ..base.clone() })
+        };
+        lists.push(calendar::awkward_days(options.today).into_iter().map(on).collect());
+    }
+    if asked(Dimension::FileTimes) {
+        lists.push(vec![change(
+            Cause::Clock,
+            "equal file times".into(),
+            Condition { same_mtime: true, ..base.clone() },
+        )]);
     }
     let mut turns: Vec<_> = lists.into_iter().flat_map(|list| list.into_iter().enumerate()).collect();
     turns.sort_by_key(|(turn, _)| *turn);
@@ -113,6 +157,12 @@ pub fn why_unfelt(change: &Change, run: &Run) -> Option<&'static str> {
             "seed is not tested: the command starts no Node process that we can hook"
         }
         Cause::Random if run.facts.contains(&Fact::Browser) => "seed is not tested inside the browser",
+        Cause::Calendar | Cause::Clock
+            if !run.facts.contains(&Fact::Calendar) && !run.facts.contains(&Fact::FileTimes) =>
+        {
+            "the calendar and file times are not tested: the command starts no Node process that we can hook"
+        }
+        Cause::Calendar if run.facts.contains(&Fact::Browser) => "the calendar is not tested inside the browser",
         _ if run.void => "no test runner started in some runs; a task cache may have answered instead",
         _ => return None,
     })

@@ -1,4 +1,5 @@
-//! The confirm stage: tests that forced delays broke, or that never ran, are tried under natural delays alone.
+//! The confirm stage: tests that forced delays or late timers broke, or that never ran, are tried under what a real
+//! machine can do, and nothing else.
 
 use std::collections::BTreeSet;
 
@@ -8,8 +9,16 @@ use super::{probes::Probes, scan::Record};
 use crate::{
     analysis::{Count, effort, holds},
     campaign::subject::Subject,
-    model::{Outcome, Run, Seed, Selection, TestId, Timing},
+    model::{Hold, Outcome, Run, Seed, Selection, TestId, Timing},
 };
+
+/// The least real of the disturbances that can have touched a test in a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Realism {
+    Real,
+    LateTimer,
+    Forced,
+}
 
 /// The seeded runs of a job, and the tests that are judged by them.
 pub struct SeededRuns<'s> {
@@ -18,11 +27,13 @@ pub struct SeededRuns<'s> {
     subject: &'s Subject,
     /// Tests that another dimension has explained, or that the user did not ask about.
     settled: BTreeSet<TestId>,
+    /// The confirm stage ran to its end.
+    pub confirmed: bool,
 }
 
 impl<'s> SeededRuns<'s> {
     pub fn new(subject: &'s Subject, scan: &'s [Record], settled: BTreeSet<TestId>) -> Self {
-        SeededRuns { scan, confirming: Vec::new(), subject, settled }
+        SeededRuns { scan, confirming: Vec::new(), subject, settled, confirmed: false }
     }
 
     pub fn records(&self) -> impl Iterator<Item = &Record> {
@@ -35,34 +46,48 @@ impl<'s> SeededRuns<'s> {
         runs.flat_map(Run::failures).filter(|test| !self.settled.contains(test)).cloned().collect()
     }
 
-    /// Whether a forced delay, or the asynchronous modules that come with them, can have touched `test`.
-    pub fn was_forced(&self, record: &Record, test: &TestId) -> bool {
+    /// Forced delays bring asynchronous modules with them, which touch every test. So does a late timer that an
+    /// earlier test of the file left running, where the test itself was not disturbed at all.
+    pub fn realism(&self, record: &Record, test: &TestId) -> Realism {
         let subject = self.subject;
-        subject.is_forced(&record.timing) && subject.sources.sites().any(|site| site.kind.is_forced())
-            || holds::during(&record.run, test).any(|hold| subject.is_forced_hold(hold))
+        if subject.is_forced(&record.timing) && subject.sources.sites().any(|site| site.kind.is_forced()) {
+            return Realism::Forced;
+        }
+        let of = |hold: &Hold| match hold.unreal {
+            _ if subject.is_forced_hold(hold) => Realism::Forced,
+            Some(_) => Realism::LateTimer,
+            None => Realism::Real,
+        };
+        let in_file = || holds::within(&record.run, test, &Selection::Files(Vec::new())).into_iter().map(of).max();
+        holds::during(&record.run, test).map(of).max().or_else(in_file).unwrap_or(Realism::Real)
+    }
+
+    pub fn count(&self, test: &TestId, realism: Realism) -> Count {
+        Count::of(test, self.records().filter(|record| self.realism(record, test) == realism).map(|record| &record.run))
     }
 
     pub fn natural(&self, test: &TestId) -> Count {
-        Count::of(test, self.records().filter(|record| !self.was_forced(record, test)).map(|record| &record.run))
+        self.count(test, Realism::Real)
     }
 
-    pub fn forced(&self, test: &TestId) -> Count {
-        Count::of(test, self.records().filter(|record| self.was_forced(record, test)).map(|record| &record.run))
+    pub fn total(&self, test: &TestId) -> Count {
+        Count::of(test, self.records().map(|record| &record.run))
     }
 
-    /// Whether `record` says nothing of how `test` bears natural delays.
+    /// Whether `record` says nothing of how `test` bears a real machine.
     fn is_spoiled(&self, record: &Record, test: &TestId) -> bool {
         match record.run.results.get(test).map(|result| &result.outcome) {
-            Some(Outcome::Failed(_)) => self.was_forced(record, test),
+            Some(Outcome::Failed(_)) => self.realism(record, test) != Realism::Real,
             Some(Outcome::Blocked) => !test.is_whole_command() && record.run.failures().next().is_some(),
             _ => false,
         }
     }
 }
 
-/// An artefact must not hide a race, so each run that one spoiled is made up for with natural delays alone.
+/// An artefact must not hide a race, so each run that one spoiled is made up for with real disturbances alone.
 pub fn run(probes: &mut Probes, seeded: &mut SeededRuns) -> Result<()> {
     let result = make_up_for_spoiled_runs(probes, seeded);
+    seeded.confirmed = result.is_ok();
     probes.trials.until_stopped(result)
 }
 
@@ -76,7 +101,9 @@ fn make_up_for_spoiled_runs(probes: &mut Probes, seeded: &mut SeededRuns) -> Res
     let Some(last) = scan.last().filter(|_| !hidden.is_empty()) else { return Ok(()) };
     let spoiled = scan.iter().filter(|record| hidden.iter().any(|test| seeded.is_spoiled(record, test)));
     let spoiled: Vec<Seed> = spoiled.map(|record| record.seed).collect();
-    let fewest = hidden.iter().map(|test| seeded.natural(test).runs).min().unwrap_or(0) as usize;
+    let unforced_passes = |test| seeded.natural(test) + seeded.count(test, Realism::LateTimer);
+    let fewest =
+        hidden.iter().map(unforced_passes).map(|count| count.runs - count.failures).min().unwrap_or(0) as usize;
     let wanted = effort::confirming_runs(spoiled.len(), fewest);
     let still_open = |seeded: &SeededRuns| -> Vec<TestId> {
         hidden.iter().filter(|test| seeded.natural(test).failures == 0).cloned().collect()
@@ -85,11 +112,14 @@ fn make_up_for_spoiled_runs(probes: &mut Probes, seeded: &mut SeededRuns) -> Res
     for seed in spoiled.into_iter().chain((1..).map(|step| last.seed.nth(step))).take(wanted) {
         let open = still_open(seeded);
         if !open.is_empty() {
-            run_seeded(probes, seeded, seed, Timing::Natural(seed), &open)?;
+            run_seeded(probes, seeded, seed, Timing::Realistic(seed), &open)?;
         }
     }
     // One failure under forced delays could be chance; a second under the same ones is not.
-    let once: Vec<_> = still_open(seeded).into_iter().filter(|test| seeded.forced(test).failures == 1).collect();
+    let once: Vec<_> = still_open(seeded)
+        .into_iter()
+        .filter(|test| seeded.total(test).failures == 1 && seeded.count(test, Realism::Forced).failures == 1)
+        .collect();
     for record in scan.iter().filter(|record| once.iter().any(|test| record.run.failed(test))) {
         run_seeded(probes, seeded, record.seed, record.timing.clone(), &once)?;
     }

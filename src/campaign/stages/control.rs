@@ -8,14 +8,14 @@ use super::baseline::Baseline;
 use crate::{
     analysis::{effort, narrow},
     campaign::trials::Trials,
-    model::{Condition, Fact, Run, TestId, Timing},
+    model::{Condition, Disturb, Fact, Run, TestId, Timing},
 };
 
 /// How many times files at fault are looked for. Each search costs several runs, and finds every file that breaks
 /// the same tests.
 const SEARCHES_FOR_FILES: usize = 4;
-/// Linters, module-level sites, the exit code and I/O can each be left out once.
-const OTHER_REMEDIES: usize = 4;
+/// Linters, module-level sites, the exit code, the clocks and I/O can each be left out once, and then comes a last run.
+const OTHER_REMEDIES: usize = 6;
 
 /// How much of our text a control run has shown to be harmless.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -149,6 +149,14 @@ impl Damage<'_> {
             remains
         };
         if remains_with_only(&[])? {
+            if trials.recipe().disturb != Disturb::Delays {
+                trials.injection.exclusions.machine = true;
+                if !self.remains(trials)? {
+                    trials.note("wrapping the clocks and streams breaks this suite, so only delays are tried (--disturb delays)".into());
+                    return Ok(true);
+                }
+                trials.injection.exclusions.machine = false;
+            }
             let had_io = trials.recipe().io;
             if had_io {
                 trials.injection.exclusions.io = true;

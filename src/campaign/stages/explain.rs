@@ -1,11 +1,14 @@
 //! The explain stage: chooses which of a test's failing runs to narrow, and lets other tests share the result.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use anyhow::Result;
 
 use super::{
-    confirm::SeededRuns,
+    confirm::{Realism, SeededRuns},
     narrow::{self, Pinned},
     probes::Probes,
     scan::Record,
@@ -37,25 +40,36 @@ pub fn run(probes: &mut Probes, seeded: &SeededRuns) -> Result<Explanations> {
 }
 
 pub fn evidence(probes: &Probes, seeded: &SeededRuns, test: &TestId, explanation: Option<&Explanation>) -> Evidence {
-    let (natural, forced) = (seeded.natural(test), seeded.forced(test));
     let pinned = explanation.and_then(|explanation| match &explanation.pinned {
         Some(pinned) => Some((Count::of(test, &pinned.runs), pinned.nature(probes, test))),
-        None => explanation.only_slowdowns.then_some((natural + forced, Nature::Slowdown)),
+        None => explanation.only_slowdowns.then_some((seeded.total(test), Nature::Slowdown)),
     });
-    Evidence { undisturbed: probes.undisturbed_count(test), natural, forced, pinned, complete: explanation.is_some() }
+    Evidence {
+        undisturbed: probes.undisturbed_count(test),
+        natural: seeded.natural(test),
+        late_timers: seeded.count(test, Realism::LateTimer),
+        forced: seeded.count(test, Realism::Forced),
+        pinned,
+        confirmed: seeded.confirmed,
+        complete: explanation.is_some(),
+    }
 }
 
 fn explain_each(probes: &mut Probes, seeded: &SeededRuns, explanations: &mut Explanations) -> Result<()> {
     let failing = seeded.failing_tests(probes.baseline.runs());
     let mut open: Vec<_> = failing.difference(&probes.baseline.never_passed()).cloned().collect();
-    // Likely artefacts cost next to nothing, and the steadiest failures the least after them.
-    open.sort_by_cached_key(|test| seeded.natural(test).failures.wrapping_neg());
+    // What may gate comes first, and the steadiest failures cost least. Likely artefacts cost next to nothing.
+    open.sort_by_cached_key(|test| {
+        let [real, late] = [Realism::Real, Realism::LateTimer].map(|realism| seeded.count(test, realism).failures);
+        (real == 0 && late > 0, Reverse(real), Reverse(late))
+    });
     while !open.is_empty() {
         let test = open.remove(0);
         probes.trials.emit(Event::Explaining(test.clone()));
         let explanation = explain(probes, seeded, &test)?;
         let named = evidence(probes, seeded, &test, Some(&explanation)).names_culprits();
-        let found = explanation.pinned.clone().filter(|_| named);
+        let found =
+            explanation.pinned.clone().filter(|pinned| named && pinned.leaked_by.is_none() && !pinned.minds_the_date);
         explanations.insert(test, explanation);
         if let Some(pinned) = found {
             share(probes, seeded, &pinned, &open, explanations)?;
@@ -74,31 +88,38 @@ fn explain(probes: &mut Probes, seeded: &SeededRuns, test: &TestId) -> Result<Ex
         (hit_limit, holds::during(&lead.run, test).count())
     });
     let only_slowdowns = !slowdowns.is_empty() && leads.is_empty();
-    let (forced, natural): (Vec<_>, Vec<_>) = leads.into_iter().partition(|lead| seeded.was_forced(lead, test));
-    let explanation = Explanation { pinned: follow_leads(probes, test, &natural, &forced)?, only_slowdowns };
+    let of = |realism| leads.iter().copied().filter(|lead| seeded.realism(lead, test) == realism).collect::<Vec<_>>();
+    let (natural, late) = (of(Realism::Real), of(Realism::LateTimer));
+    let mut pinned = follow_leads(probes, test, &natural, &of(Realism::Forced))?;
+    if shown(probes, test, &pinned).is_none() && !late.is_empty() {
+        pinned = follow_leads(probes, test, &late, &[])?.or(pinned);
+    }
+    let explanation = Explanation { pinned, only_slowdowns };
     if evidence(probes, seeded, test, Some(&explanation)).judge().0 == Verdict::Inconclusive {
-        look_for_plain_failure(probes, test, seeded.natural(test) + seeded.forced(test))?;
+        look_for_plain_failure(probes, test, seeded.total(test))?;
     }
     Ok(explanation)
 }
 
+/// What `pinned` stands for, if its runs show that it breaks the test.
+fn shown(probes: &Probes, test: &TestId, pinned: &Option<Pinned>) -> Option<Nature> {
+    let pinned = pinned.as_ref()?;
+    let is_shown = effort::names_culprits(Count::of(test, &pinned.runs), probes.undisturbed_count(test));
+    is_shown.then(|| pinned.nature(probes, test))
+}
+
 fn follow_leads(probes: &mut Probes, test: &TestId, natural: &[&Record], forced: &[&Record]) -> Result<Option<Pinned>> {
     let (subject, scopes) = (probes.trials.subject, probes.scopes(test));
-    let shown = |probes: &Probes, pinned: &Option<Pinned>| {
-        let pinned = pinned.as_ref()?;
-        effort::names_culprits(Count::of(test, &pinned.runs), probes.undisturbed_count(test))
-            .then(|| pinned.nature(probes, test))
-    };
     let holding = |leads: &[&'_ Record], wanted: &dyn Fn(&Hold) -> bool| -> Vec<usize> {
         (0..leads.len()).filter(|&at| holds::during(&leads[at].run, test).any(wanted)).collect()
     };
 
     // A race that can happen today comes before one that cannot yet.
     if !holding(natural, &|hold| hold.instant).is_empty() {
-        let real = |hold: &Hold| !hold.instant && !subject.is_forced_hold(hold);
-        for at in holding(natural, &|hold| !hold.instant).into_iter().take(effort::LEADS - 1) {
+        let real = |hold: &Hold| !hold.instant && hold.unreal.is_none() && !subject.is_forced_hold(hold);
+        for at in holding(natural, &real).into_iter().take(effort::LEADS - 1) {
             let pinned = narrow::follow(probes, test, natural[at], &scopes[..1], &real)?;
-            if shown(probes, &pinned) == Some(Nature::Real) {
+            if shown(probes, test, &pinned) == Some(Nature::Real) {
                 return Ok(pinned);
             }
         }
@@ -108,10 +129,10 @@ fn follow_leads(probes: &mut Probes, test: &TestId, natural: &[&Record], forced:
     let alone = natural.iter().take(effort::LEADS).map(|lead| (lead, &scopes[..1]));
     for (lead, scopes) in alone.chain(natural.first().map(|lead| (lead, &scopes[1..]))) {
         let pinned = narrow::follow(probes, test, lead, scopes, &|_| true)?;
-        let nature = shown(probes, &pinned);
+        let nature = shown(probes, test, &pinned);
         best = pinned.or(best);
         match nature {
-            Some(Nature::Real | Nature::Instant) => return Ok(best),
+            Some(Nature::Real | Nature::Instant | Nature::LateTimer) => return Ok(best),
             Some(Nature::Slowdown) => break,
             _ => {}
         }
@@ -119,7 +140,7 @@ fn follow_leads(probes: &mut Probes, test: &TestId, natural: &[&Record], forced:
     let unawaited = |hold: &Hold| subject.sources.site_of(hold).is_some_and(|site| site.unawaited);
     for at in holding(forced, &unawaited).into_iter().take(effort::LEADS - 1) {
         let pinned = narrow::follow(probes, test, forced[at], &scopes[..1], &unawaited)?;
-        if shown(probes, &pinned) == Some(Nature::Unawaited) {
+        if shown(probes, test, &pinned) == Some(Nature::Unawaited) {
             return Ok(pinned);
         }
     }
@@ -150,12 +171,16 @@ fn share(
     explanations: &mut Explanations,
 ) -> Result<()> {
     let targets: BTreeSet<_> = pinned.runs.iter().flat_map(|run| &run.holds).map(|hold| &hold.target).collect();
+    let has_late_timer = pinned.runs.iter().flat_map(|run| &run.holds).any(|hold| hold.unreal.is_some());
+    let realism = if has_late_timer { Realism::LateTimer } else { Realism::Real };
     let failed_there = |record: &Record, test: &TestId| {
         record.run.failed(test)
-            && !seeded.was_forced(record, test)
+            && seeded.realism(record, test) <= realism
             && targets.iter().all(|target| holds::during(&record.run, test).any(|hold| hold.target == **target))
     };
-    let steady = open.iter().filter(|test| probes.undisturbed_count(test).failures == 0);
+    // A test that a real machine can break must not be passed off as a suspect.
+    let may_share = |test: &TestId| realism == Realism::Real || seeded.natural(test).failures == 0;
+    let steady = open.iter().filter(|test| probes.undisturbed_count(test).failures == 0 && may_share(test));
     let mut others: Vec<_> =
         steady.filter(|test| seeded.records().any(|record| failed_there(record, test))).cloned().collect();
     others.sort();
@@ -163,7 +188,7 @@ fn share(
         && matches!(pinned.selection, Selection::Tests(_))
         && others.iter().all(|test| !test.file.is_empty());
     let selection = if by_name { Selection::Tests(others.clone()) } else { probes.files_of(&others) };
-    let mut shared = Pinned { selection, culprits: pinned.culprits.clone(), runs: Vec::new() };
+    let mut shared = Pinned::new(selection, pinned.culprits.clone(), Vec::new());
     while shared.runs.len() < effort::LEAST_PINNED_RUNS as usize && !others.is_empty() {
         let run = probes.run_pinned(&shared.culprits, &shared.selection)?;
         others.retain(|test| run.failed(test));
@@ -175,7 +200,7 @@ fn share(
         let missing = effort::LEAST_PINNED_RUNS.saturating_sub(probes.undisturbed_count(&test).runs);
         (0..missing).filter(|_| passes).try_for_each(|_| probes.add_quiet_run(&shared.selection))?;
         let verdict = evidence(probes, seeded, &test, Some(&explanation)).judge();
-        if passes && matches!(verdict, (Verdict::Flaky | Verdict::Latent, Cause::Timing)) {
+        if passes && matches!(verdict, (Verdict::Flaky | Verdict::Latent | Verdict::Suspect, Cause::Timing)) {
             explanations.insert(test, explanation);
         }
     }

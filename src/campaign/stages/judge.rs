@@ -11,7 +11,7 @@ use super::{
 use crate::{
     analysis::{Count, Nature},
     campaign::{command, hint},
-    model::{Cause, Culprit, Finding, TestId, Timing, Trigger, Verdict},
+    model::{Cause, Culprit, Finding, Phase, TestId, Timing, Trigger, Verdict},
 };
 
 pub fn findings(probes: &Probes, seeded: &SeededRuns, explanations: &Explanations) -> Vec<Finding> {
@@ -47,7 +47,7 @@ fn finding(probes: &Probes, seeded: &SeededRuns, test: &TestId, explanation: Opt
     let pinned = explanation.and_then(|explanation| explanation.pinned.as_ref());
     let pinned = pinned.filter(|_| evidence.names_culprits() && cause == Cause::Timing);
     let mut failing: Vec<_> = seeded.records().filter(|record| record.run.failed(test)).collect();
-    failing.sort_by_key(|record| seeded.was_forced(record, test));
+    failing.sort_by_key(|record| seeded.realism(record, test));
     let scanned = Count::of(test, seeded.scan.iter().map(|record| &record.run));
     let delayed = if scanned.failures > 0 { scanned } else { evidence.natural };
     let by_itself = evidence.undisturbed.failures > 0 && pinned.is_none();
@@ -59,6 +59,8 @@ fn finding(probes: &Probes, seeded: &SeededRuns, test: &TestId, explanation: Opt
     finding.quote(runs.find(|run| run.failed(test)));
     finding.confidence = pinned.map_or(measured, |pinned| Count::of(test, &pinned.runs)).rate();
     finding.culprits = pinned.map(|pinned| with_excerpts(probes, &pinned.culprits)).unwrap_or_default();
+    finding.cause = cause_of(&finding);
+    finding.polluter = pinned.and_then(|pinned| pinned.leaked_by.clone());
     let leads = if by_itself { &[] } else { &failing[..] };
     finding.seed = leads.first().map(|record| record.seed);
     let condition = match (pinned, leads.first()) {
@@ -85,20 +87,25 @@ pub fn blame_the_pins(probes: &Probes, seeded: &SeededRuns, finding: &mut Findin
     let held = record.run.holds.iter().filter_map(|hold| sources.culprit(hold));
     let culprits: Vec<_> = held.filter(|culprit| seen.insert((culprit.pin().place, culprit.phase))).collect();
     finding.culprits = with_excerpts(probes, &culprits);
-    let pinned = Pinned { selection: probes.whole().clone(), culprits, runs: vec![record.run.clone()] };
+    let pinned = Pinned::new(probes.whole().clone(), culprits, vec![record.run.clone()]);
     let nature = pinned.nature(probes, &finding.test);
     finding.verdict = match nature {
         _ if finding.culprits.is_empty() => Verdict::Unexplained,
         Nature::Real => Verdict::Flaky,
         Nature::Instant | Nature::Unawaited => Verdict::Latent,
+        Nature::LateTimer => Verdict::Suspect,
         Nature::Forced | Nature::Slowdown => Verdict::Unexplained,
     };
+    finding.cause = cause_of(finding);
     finding.hint = hint::for_timing(finding, Some(nature));
 }
 
+/// Where a slowness is needed as well, that is what to mend.
+fn cause_of(finding: &Finding) -> Cause {
+    let causes = finding.culprits.iter().map(|culprit| culprit.phase.map_or(Cause::Timing, Phase::cause));
+    causes.min().unwrap_or(finding.cause)
+}
+
 fn with_excerpts(probes: &Probes, culprits: &[Culprit]) -> Vec<Culprit> {
-    let sources = &probes.trials.subject.sources;
-    let shown =
-        |culprit: &Culprit| Culprit { excerpt: sources.excerpt(&culprit.file, culprit.line), ..culprit.clone() };
-    culprits.iter().map(shown).collect()
+    culprits.iter().map(|culprit| probes.trials.subject.sources.with_excerpt(culprit.clone())).collect()
 }

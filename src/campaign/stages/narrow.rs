@@ -11,7 +11,7 @@ use crate::{
         effort::{self, NextRun},
         holds, narrow,
     },
-    model::{Culprit, Hold, Run, Selection, TestId, Timing},
+    model::{Culprit, Hold, Phase, Run, Selection, SiteKind, TestId, Timing, Unreal},
     schedule::Schedule,
 };
 
@@ -27,12 +27,22 @@ pub struct Pinned {
     pub culprits: Vec<Culprit>,
     /// Made exactly as the replay command makes them.
     pub runs: Vec<Run>,
+    /// The earlier test whose work the culprits make outlive it.
+    pub leaked_by: Option<TestId>,
+    /// The test fails whenever the date is moved, with no boundary near. It compares it with a clock that we cannot move.
+    pub minds_the_date: bool,
 }
 
 impl Pinned {
+    pub fn new(selection: Selection, culprits: Vec<Culprit>, runs: Vec<Run>) -> Pinned {
+        Pinned { selection, culprits, runs, leaked_by: None, minds_the_date: false }
+    }
+
     /// What the culprits stand for, going by a run in which they broke `test`.
     pub fn nature(&self, probes: &Probes, test: &TestId) -> Nature {
-        let Some(run) = self.runs.iter().rfind(|run| run.failed(test)) else { return Nature::Forced };
+        let Some(run) = self.runs.iter().rfind(|run| run.failed(test)).filter(|_| !self.minds_the_date) else {
+            return Nature::Forced;
+        };
         let footing = |hold: &Hold| probes.trials.subject.footing(hold);
         holds::nature(test, run, self.culprits.len(), probes.baseline.first(), &footing)
     }
@@ -59,16 +69,19 @@ pub fn follow(
         if !run.failed(test) || culprits.is_empty() {
             continue;
         }
-        let run = probes.run_pinned(&culprits, scope)?;
-        if !fails(&run) || !probes.passes_in(test, scope)? {
-            continue;
-        }
         let max = probes.trials.subject.recipe.range.max;
         let mut search = Search { probes, fails: &fails };
-        let pinned = search.shrink(Pinned { selection: scope.clone(), culprits, runs: vec![run] }, &|ms| ms)?;
+        let Some(pinned) = search.first_failing_group(scope, culprits)? else { continue };
+        if !search.probes.passes_in(test, scope)? {
+            continue;
+        }
+        let pinned = search.shrink(pinned, &|ms| ms)?;
         // Each pass is seen again at full length: two short delays may only stand in for one long one.
         let pinned = search.shrink(pinned, &|ms| ms.max(max))?;
         let pinned = search.lengthen(pinned, max)?;
+        let pinned = search.soften(pinned)?;
+        let pinned = search.find_leak(test, pinned)?;
+        let pinned = search.check_date(pinned)?;
         return repeat(probes, test, pinned).map(Some);
     }
     Ok(None)
@@ -86,10 +99,13 @@ fn starting_points<'s>(
     whole: &Selection,
 ) -> Vec<(&'s Selection, Option<Timing>)> {
     let by_test = lead.run.holds.iter().any(|hold| hold.during.as_ref().is_some_and(|during| during.name == test.name));
+    let seed = Schedule::patient_after(lead.seed);
+    let has_late_timer = lead.run.holds.iter().any(|hold| hold.unreal == Some(Unreal::LateTimer));
+    let patient = if has_late_timer { Timing::Natural(seed) } else { Timing::Realistic(seed) };
     let timings = |scope: &Selection| match matches!(scope, Selection::Tests(_)) && scope != whole {
         false => vec![None],
         true if by_test => vec![None, Some(lead.timing.clone())],
-        true => vec![Some(lead.timing.clone()), Some(Timing::Natural(Schedule::patient_after(lead.seed)))],
+        true => vec![Some(lead.timing.clone()), Some(patient.clone())],
     };
     scopes.iter().flat_map(|scope| timings(scope).into_iter().map(move |timing| (scope, timing))).collect()
 }
@@ -107,10 +123,29 @@ impl Search<'_, '_, '_> {
         culprits: &[Culprit],
         length: &dyn Fn(u32) -> u32,
     ) -> Result<Option<Pinned>> {
-        let resized = |culprit: &Culprit| Culprit { delay_ms: length(culprit.delay_ms), ..culprit.clone() };
-        let culprits: Vec<_> = culprits.iter().map(resized).collect();
+        let resized = |culprit: &Culprit| Culprit {
+            delay_ms: if has_length(culprit) { length(culprit.delay_ms) } else { culprit.delay_ms },
+            ..culprit.clone()
+        };
+        self.try_exactly(scope, culprits.iter().map(resized).collect())
+    }
+
+    fn try_exactly(&mut self, scope: &Selection, culprits: Vec<Culprit>) -> Result<Option<Pinned>> {
         let run = self.probes.run_pinned(&culprits, scope)?;
-        Ok((self.fails)(&run).then(|| Pinned { selection: scope.clone(), culprits, runs: vec![run] }))
+        Ok((self.fails)(&run).then(|| Pinned::new(scope.clone(), culprits, vec![run])))
+    }
+
+    /// A real stall gives a late operation its time, as the scan's stalls do not. So each kind is first tried apart.
+    fn first_failing_group(&mut self, scope: &Selection, culprits: Vec<Culprit>) -> Result<Option<Pinned>> {
+        let is_delay = |culprit: &Culprit| culprit.phase.is_none_or(|phase| phase.kind() == SiteKind::Io);
+        let (delays, others): (Vec<_>, Vec<_>) = culprits.iter().cloned().partition(is_delay);
+        let apart = if delays.is_empty() || others.is_empty() { Vec::new() } else { vec![others, delays] };
+        for group in apart.into_iter().chain([culprits]) {
+            if let Some(pinned) = self.try_exactly(scope, group)? {
+                return Ok(Some(pinned));
+            }
+        }
+        Ok(None)
     }
 
     fn shrink(&mut self, mut pinned: Pinned, length: &dyn Fn(u32) -> u32) -> Result<Pinned> {
@@ -124,8 +159,9 @@ impl Search<'_, '_, '_> {
     /// Moves the delays away from the edge at which the test only just fails.
     fn lengthen(&mut self, pinned: Pinned, max: u32) -> Result<Pinned> {
         let scope = pinned.selection.clone();
-        let found = pinned.culprits.iter().map(|culprit| culprit.delay_ms).max().unwrap_or(max);
-        let longest = if pinned.culprits.iter().all(|culprit| culprit.delay_ms >= max) {
+        let lengths = || pinned.culprits.iter().filter(|culprit| has_length(culprit)).map(|culprit| culprit.delay_ms);
+        let Some(found) = lengths().max() else { return Ok(pinned) };
+        let longest = if lengths().all(|ms| ms >= max) {
             Some(pinned.clone())
         } else {
             self.attempt(&scope, &pinned.culprits, &|ms| ms.max(max))?
@@ -136,6 +172,59 @@ impl Search<'_, '_, '_> {
             return Ok(longest);
         }
         Ok(self.attempt(&scope, &longest.culprits, &|ms| ms.saturating_add(ms / 2))?.unwrap_or(longest))
+    }
+
+    /// Puts a commoner event in the place of a lone culprit, if the test still fails.
+    fn soften(&mut self, pinned: Pinned) -> Result<Pinned> {
+        let [culprit] = &pinned.culprits[..] else { return Ok(pinned) };
+        let Some(phase) = culprit.phase.and_then(Phase::milder) else { return Ok(pinned) };
+        let delay_ms = if phase.has_length() { culprit.delay_ms } else { 1 };
+        let milder = vec![Culprit { phase: Some(phase), kind: phase.kind(), delay_ms, ..culprit.clone() }];
+        // One failure may be luck, and a replay must be sure.
+        for _ in 1..effort::TRIES_OF_A_MILDER_CAUSE {
+            if self.try_exactly(&pinned.selection, milder.clone())?.is_none() {
+                return Ok(pinned);
+            }
+        }
+        Ok(self.try_exactly(&pinned.selection, milder)?.unwrap_or(pinned))
+    }
+
+    /// Where the culprits break `test` only in company, looks for the earlier test whose work lands in it.
+    fn find_leak(&mut self, test: &TestId, pinned: Pinned) -> Result<Pinned> {
+        let alone = self.probes.scopes(test).swap_remove(0);
+        if pinned.selection == alone || !self.probes.passes_in(test, &alone)? {
+            return Ok(pinned);
+        }
+        if let Some(alone) = self.try_exactly(&alone, pinned.culprits.clone())? {
+            return Ok(alone);
+        }
+        let run = &pinned.runs[0];
+        let earlier: Vec<_> =
+            run.order.iter().take_while(|one| *one != test).filter(|one| one.file == test.file).collect();
+        let (disturbed, others): (Vec<&TestId>, Vec<_>) =
+            earlier.iter().rev().partition(|one| run.holds.iter().any(|hold| hold.during.as_ref() == Some(one)));
+        for &suspect in disturbed.iter().chain(&others).take(effort::LEADS) {
+            let pair = Selection::Tests(vec![suspect.clone(), test.clone()]);
+            if let Some(found) = self.try_exactly(&pair, pinned.culprits.clone())?
+                && self.probes.passes_in(test, &pair)?
+            {
+                return Ok(Pinned { leaked_by: Some(suspect.clone()), ..found });
+            }
+        }
+        // The tests between the two may be what gives the work its time to land.
+        let leaked_by =
+            (disturbed.len() == 1 && holds::during(run, test).next().is_none()).then(|| disturbed[0].clone());
+        Ok(Pinned { leaked_by, ..pinned })
+    }
+
+    fn check_date(&mut self, pinned: Pinned) -> Result<Pinned> {
+        let far_from_it = |culprit: &Culprit| Culprit {
+            delay_ms: culprit.phase.and_then(Phase::harmless_head_start).unwrap_or(culprit.delay_ms),
+            ..culprit.clone()
+        };
+        let moved: Vec<_> = pinned.culprits.iter().map(far_from_it).collect();
+        let minds_the_date = moved != pinned.culprits && self.try_exactly(&pinned.selection, moved)?.is_some();
+        Ok(Pinned { minds_the_date, ..pinned })
     }
 
     /// A longer delay passes, so this is a window: aim at its middle.
@@ -152,6 +241,10 @@ impl Search<'_, '_, '_> {
         let centred = if middle == 0 { None } else { shifted(middle)? };
         Ok(centred.unwrap_or(pinned))
     }
+}
+
+fn has_length(culprit: &Culprit) -> bool {
+    culprit.phase.is_none_or(Phase::has_length)
 }
 
 /// Repeats both sides until they differ beyond chance, or plainly will not.

@@ -15,7 +15,7 @@ pub fn why_silent(subject: &Subject, baseline: &Baseline, records: &[Record], pi
     let runs = || records.iter().map(|record| &record.run);
     let reach = by_package(subject, records);
     let sites: usize = reach.iter().map(|one| one.sites).sum();
-    let reached = reach.iter().any(|one| one.reached + one.io_lines > 0);
+    let reached = reach.iter().any(|one| one.reached + one.io_lines + one.clock_lines > 0);
     let reason = if records.is_empty() {
         baseline.first().tests().next().is_none().then_some("no test is related to the changed files")?.into()
     } else if runs().all(|run| run.void) {
@@ -23,10 +23,10 @@ pub fn why_silent(subject: &Subject, baseline: &Baseline, records: &[Record], pi
     } else if pinned {
         let unreached = runs().all(|run| run.holds.is_empty());
         unreached.then_some("no delay ran: the tests never reached the places that --site names")?.into()
-    } else if reached || sites == 0 && runs().any(|run| !run.io_reached.is_empty()) {
+    } else if reached || sites == 0 && runs().any(|run| !run.io_reached.is_empty() || !run.points_reached.is_empty()) {
         return None;
     } else if sites == 0 {
-        "no delay ran: the sources have no async code and start no I/O; if the tests load other files, name those"
+        "no delay ran: the sources have no async code, start no I/O and read no clock; if the tests load other files, name those"
             .into()
     } else {
         let here = subject.root.join(&subject.recipe.directory);

@@ -10,8 +10,8 @@ use super::{
 };
 use crate::{
     analysis::effort,
-    campaign::trials::Trials,
-    model::{Event, Pin, Run, RunLine, Seed, Shard, Timing, count},
+    campaign::{delays, trials::Trials},
+    model::{Event, Pin, Recipe, Run, RunLine, Seed, Shard, Timing, count},
 };
 
 #[derive(Clone, Debug, Default)]
@@ -50,8 +50,12 @@ impl Plan {
         (index - 1..self.runs.unwrap_or(u32::MAX)).step_by(count as usize)
     }
 
-    fn timing(&self, index: u32) -> Timing {
-        if self.pins.is_empty() { Timing::Seeded(self.seed.nth(index)) } else { Timing::Pinned(self.pins.clone()) }
+    fn timing(&self, recipe: &Recipe, index: u32) -> Timing {
+        if self.pins.is_empty() {
+            delays::seeded(recipe, self.seed.nth(index))
+        } else {
+            Timing::Pinned(self.pins.clone())
+        }
     }
 }
 
@@ -118,7 +122,10 @@ impl Scan<'_, '_> {
         let (seed, failed) = (self.plan.seed.nth(index), self.new_failures(&run));
         let line = RunLine { failed, ..RunLine::of(&run, self.records.len() as u32 + 1, of, Some(seed)) };
         self.trials.emit(Event::RunFinished(line));
-        self.records.push(Record { beside_others, ..Record::new(index, seed, self.plan.timing(index), run) });
+        self.records.push(Record {
+            beside_others,
+            ..Record::new(index, seed, self.plan.timing(&self.trials.subject.recipe, index), run)
+        });
         failed
     }
 
@@ -126,7 +133,10 @@ impl Scan<'_, '_> {
     fn is_futile(&self) -> bool {
         let all_tried = !self.trials.has_top_level_sites()
             || self.records.iter().any(|record| self.trials.subject.is_forced(&record.timing));
-        all_tried && self.records.iter().all(|one| reached_nothing(&one.run) && self.new_failures(&one.run) == 0)
+        all_tried
+            && self.records.iter().all(|one| {
+                reached_nothing(&one.run) && one.run.points_reached.is_empty() && self.new_failures(&one.run) == 0
+            })
     }
 
     /// Failures of tests that can pass.
@@ -135,7 +145,7 @@ impl Scan<'_, '_> {
     }
 
     fn alone(&mut self, index: u32) -> Result<Run> {
-        let condition = self.baseline.with_timing(self.plan.timing(index));
+        let condition = self.baseline.with_timing(self.plan.timing(&self.trials.subject.recipe, index));
         let run = control::checked_run(self.trials, self.baseline, &mut self.cleared, &condition)?;
         let has_sites = self.trials.subject.sources.sites().next().is_some();
         if self.records.is_empty() && reached_nothing(&run) && !self.trials.injection.schedule_in_text && has_sites {
@@ -153,8 +163,10 @@ impl Scan<'_, '_> {
         if batch.len() < 2 {
             return Ok(Vec::new());
         }
-        let conditions: Vec<_> =
-            batch.iter().map(|&index| self.baseline.with_timing(self.plan.timing(index))).collect();
+        let conditions: Vec<_> = batch
+            .iter()
+            .map(|&index| self.baseline.with_timing(self.plan.timing(&self.trials.subject.recipe, index)))
+            .collect();
         self.trials.run_side_by_side(&conditions)
     }
 }

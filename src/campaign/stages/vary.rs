@@ -11,7 +11,7 @@ use super::{
     scan::Record,
 };
 use crate::{
-    analysis::{Classified, Observation, classify, order},
+    analysis::{Classified, Observation, classify, holds, order},
     campaign::trials::Trials,
     model::{Cause, Event, Finding, Run, RunLine, Selection, TestId, Timing, Trigger, Verdict},
 };
@@ -34,6 +34,7 @@ pub fn run(
     let mut variations = Variations { judged, changes, runs: Vec::new() };
     let result = variations.try_each(trials, baseline).and_then(|()| variations.repeat(trials, baseline, repeats));
     trials.until_stopped(result)?;
+    variations.note_unjudged_dates(trials, baseline);
     Ok(variations)
 }
 
@@ -44,6 +45,9 @@ impl Variations {
             trials.emit(Event::ScanStarted { runs: Some(of), estimate: baseline.first().duration * of });
         }
         for (index, change) in self.changes.iter().enumerate() {
+            if self.is_pointless(change) {
+                continue;
+            }
             let run = trials.run(&change.condition)?;
             ordering::note_if_unfollowed(trials, &change.condition, &run);
             if let Some(reason) = changes::why_unfelt(change, &run) {
@@ -53,12 +57,45 @@ impl Variations {
             let line = RunLine {
                 failed,
                 varied: Some(change.label.clone()),
-                ..RunLine::of(&run, index as u32 + 1, Some(of), None)
+                ..RunLine::of(&run, self.runs.len() as u32 + 1, Some(of), None)
             };
             trials.emit(Event::RunFinished(line));
             self.runs.push((index, run));
         }
         Ok(())
+    }
+
+    /// Whether an earlier run has shown that no test does what this change needs.
+    fn is_pointless(&self, change: &Change) -> bool {
+        let Some(phase) = change.needs() else { return false };
+        let first = self.runs.iter().find(|(index, _)| self.changes[*index].needs() == Some(phase));
+        first.is_some_and(|(_, run)| {
+            run.failures().next().is_none() && run.holds.iter().all(|hold| hold.phase() != Some(phase))
+        })
+    }
+
+    /// Whether `test` fails on every day that was tried in the time zone of this change, an ordinary one too.
+    fn minds_any_date(&self, test: &TestId, change: &Change) -> bool {
+        let alike =
+            |other: &Change| other.cause == Cause::Calendar && other.condition.timezone == change.condition.timezone;
+        alike(change)
+            && self.runs.iter().filter(|(index, _)| alike(&self.changes[*index])).all(|(_, run)| run.failed(test))
+    }
+
+    /// Names the tests that the calendar could not be tried on.
+    fn note_unjudged_dates(&self, trials: &mut Trials, baseline: &Baseline) {
+        let Some(first) =
+            self.runs.iter().map(|(index, _)| &self.changes[*index]).find(|change| change.cause == Cause::Calendar)
+        else {
+            return;
+        };
+        for test in self
+            .failing_tests(baseline)
+            .iter()
+            .filter(|test| self.minds_any_date(test, first) && self.classify(baseline, test).is_none())
+        {
+            trials.note(format!("{test} fails on any other date, an ordinary one too; it may compare the date with a clock that we cannot move, so the calendar says nothing about it"));
+        }
     }
 
     /// Whether any change reached the tests.
@@ -82,7 +119,8 @@ impl Variations {
     }
 
     fn classify(&self, baseline: &Baseline, test: &TestId) -> Option<Classified> {
-        let changed = self.runs.iter().map(|(index, run)| (Some((self.changes[*index].cause, *index)), run));
+        let counted = self.runs.iter().filter(|(index, _)| !self.minds_any_date(test, &self.changes[*index]));
+        let changed = counted.map(|(index, run)| (Some((self.changes[*index].cause, *index)), run));
         let all = changed
             .chain(baseline.runs().iter().map(|run| (None, run)))
             .filter(|(_, run)| run.failed(test) || run.passed(test));
@@ -100,6 +138,7 @@ impl Variations {
                     .is_some_and(|run| if usually_fails { run.passed(&test) } else { run.failed(&test) })
             };
             let mut suspects: Vec<usize> = (0..self.changes.len()).filter(flipped).collect();
+            suspects.retain(|&index| !self.minds_any_date(&test, &self.changes[index]));
             // An order also puts the suite on one worker, so that simpler change is tried first.
             suspects.sort_by_key(|&index| self.changes[index].cause != Cause::Parallel);
             let mut causes = BTreeSet::new();
@@ -144,6 +183,14 @@ impl Variations {
         let shown = change.and_then(|index| self.under(index).find(|run| run.failed(test))).or(undisturbed);
         finding.confidence = found.count.rate();
         finding.quote(shown);
+        let sources = &trials.subject.sources;
+        let lines =
+            shown.filter(|_| found.cause != Cause::Unknown).into_iter().flat_map(|run| holds::during(run, test));
+        finding.culprits = lines
+            .filter_map(|hold| sources.culprit(hold))
+            .take(holds::MOST_CULPRITS)
+            .map(|one| sources.with_excerpt(one))
+            .collect();
 
         let mut condition = change.map_or(&baseline.condition, |index| &self.changes[index].condition).clone();
         let shuffle = change.and_then(|index| self.changes[index].shuffle);
@@ -169,9 +216,11 @@ impl Variations {
 
     /// The broad scan's runs and then the timed ones, numbered as one list, each with what it changed.
     pub fn records(self, timing: Vec<Record>) -> (Vec<Record>, Vec<String>) {
-        let scanned = self.runs.into_iter().zip(self.changes).map(|((_, run), change)| {
+        let mut seen = BTreeSet::new();
+        let scanned = self.runs.into_iter().filter(|(index, _)| seen.insert(*index)).map(|(index, run)| {
+            let change = &self.changes[index];
             let seed = change.shuffle.or(change.condition.random).unwrap_or_default();
-            (Record::new(0, seed, Timing::Untouched, run), change.label)
+            (Record::new(0, seed, Timing::Untouched, run), change.label.clone())
         });
         let all = scanned.chain(timing.into_iter().map(|record| (record, "timing".into())));
         (0..).zip(all).map(|(index, (record, label))| (Record { index, ..record }, label)).unzip()

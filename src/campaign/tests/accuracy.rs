@@ -1,4 +1,4 @@
-//! How often a campaign is right, over many seeds.
+//! How often a campaign is right, over many seeds. `--nocapture` shows the counts.
 
 use super::{RACE, campaign, defaults, finding};
 use crate::{

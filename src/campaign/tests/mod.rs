@@ -11,7 +11,7 @@ use super::{
 };
 use crate::model::{Dimension, Finding, Report, Seed};
 
-const RACE: Race = Race { line: 4, call: 1, margin_ms: 20, reliability: 1.0, instant: false };
+const RACE: Race = Race { line: 4, call: 1, margin_ms: 20, reliability: 1.0, instant: false, timer: false };
 
 fn defaults(seed: u32) -> test::Options {
     let scan = test::Plan { seed: Seed(seed), runs: Some(10), jobs: 1, ..test::Plan::default() };

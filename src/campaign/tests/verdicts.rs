@@ -21,6 +21,7 @@ fn each_kind_of_test_gets_its_verdict_and_exit_code() {
         (Behaviour::Passes, None, Exit::Clean),
         (Behaviour::Loses(RACE), Some((Verdict::Flaky, vec![4])), Exit::Found),
         (Behaviour::Loses(Race { instant: true, ..RACE }), Some((Verdict::Latent, vec![4])), Exit::Found),
+        (Behaviour::Loses(Race { timer: true, ..RACE }), Some((Verdict::Suspect, vec![4])), Exit::Clean),
         (Behaviour::Crashes(RACE), Some((Verdict::Flaky, vec![4])), Exit::Found),
         (Behaviour::Hangs(RACE), Some((Verdict::Flaky, vec![4])), Exit::Found),
         (Behaviour::FailsAtRandom(0.5), Some((Verdict::Flaky, vec![])), Exit::Found),

@@ -1,0 +1,150 @@
+// A socket or a pipe carries bytes and not messages. Two chunks come as one, one comes as two, and a child's exit
+// comes before its output.
+'use strict';
+
+const { callerOf } = require('../host/caller.cjs');
+const { plan } = require('../host/plan.cjs');
+const { after, block } = require('../host/time.cjs');
+const { state } = require('../host/waits.cjs');
+const { afterEach, intercept, override } = require('./patch.cjs');
+const points = require('./points.cjs');
+
+/** The most that Node takes from a socket or a pipe in one read. */
+const LARGEST_READ = 65_536;
+/** More than this does not fit in one packet of a network, or in one write to a pipe that is sure to stay whole. */
+const WHOLE_BYTES = { socket: 1460, pipe: 4096 };
+/** Long enough for a reader to take the first part by itself. */
+const GAP_MS = 10;
+/** A stream that runs for long shows a fault in its first chunks as well as in any. */
+const PER_TEST = 3;
+
+/** Who each stream is read for; a kept-alive socket changes hands. @type {WeakMap<object, import('../host/caller.cjs').Caller>} */
+const readers = new WeakMap();
+let disturbed = 0;
+
+/**
+ * The milliseconds that the seed or a pin gives this point, or 0. A point that gets any is recorded.
+ * @param {points.Point | undefined} point
+ * @param {points.Phase} phase
+ * @param {number} ms
+ */
+function take(point, phase, ms) {
+  const given = point && (points.pinned(point, phase) || (plan.machine?.chunks === phase && disturbed++ < PER_TEST ? ms : 0));
+  if (given) points.record(point, phase, given);
+  return given || 0;
+}
+
+/**
+ * Inside a character, if the chunk has one of several bytes in its second half.
+ * @param {Buffer} chunk
+ */
+function cutOf(chunk) {
+  const half = (chunk.length >> 1) | 1;
+  const isContinuation = (/** @type {number} */ byte) => byte >> 6 === 0b10;
+  return half + Math.max(chunk.subarray(half).findIndex(isContinuation), 0);
+}
+
+/**
+ * @param {any} stream
+ * @param {import('../host/caller.cjs').Caller} caller
+ * @param {import('node:child_process').ChildProcess} [child] the process whose output it is
+ */
+function rechunk(stream, caller, child) {
+  const known = readers.has(stream);
+  readers.set(stream, caller);
+  // TLS hands over whole records, however they travelled.
+  if (known || stream.encrypted) return;
+  const { push, destroy } = stream;
+  /** @type {{ chunks: (Buffer | null)[], phase: points.Phase, timer: NodeJS.Timeout } | undefined} */
+  let held;
+
+  const release = () => {
+    const { chunks = [], timer } = held ?? {};
+    held = undefined;
+    timer?.close();
+    for (const chunk of chunks) if (!stream.destroyed) push.call(stream, chunk);
+    if (chunks.at(-1) === null) stream.read(0);
+  };
+  /** @type {(chunk: Buffer, phase: points.Phase, ms: number) => boolean} */
+  const hold = (chunk, phase, ms) => Boolean((held = { chunks: [chunk], phase, timer: after(release, ms) }));
+  /** @param {Buffer | null} chunk */
+  const join = (chunk) => {
+    const { chunks, phase } = /** @type {NonNullable<typeof held>} */ (held);
+    const [first] = chunks;
+    if (phase === 'merge' && first && chunk && first.length + chunk.length <= LARGEST_READ) chunks[0] = Buffer.concat([first, chunk]);
+    else chunks.push(chunk);
+    if (phase === 'merge') release();
+    return true;
+  };
+
+  override(stream, 'push', (/** @type {Buffer | null} */ chunk, /** @type {unknown} */ encoding) => {
+    if (held) return join(chunk);
+    const point = Buffer.isBuffer(chunk) ? points.pass('chunk', readers.get(stream)) : undefined;
+    if (!chunk || !point) return push.call(stream, chunk, encoding);
+    for (const phase of /** @type {points.Phase[]} */ (child?.exitCode === null ? ['merge', 'exit_first'] : ['merge'])) {
+      const ms = take(point, phase, plan.max);
+      if (ms && phase === 'exit_first') child?.once('exit', () => after(release, 1));
+      if (ms) return hold(chunk, phase, ms);
+    }
+    const gap = chunk.length > WHOLE_BYTES[child ? 'pipe' : 'socket'] && take(point, 'split', GAP_MS);
+    if (!gap) return push.call(stream, chunk, encoding);
+    hold(chunk.subarray(cutOf(chunk)), 'split', gap);
+    return push.call(stream, chunk.subarray(0, cutOf(chunk)));
+  });
+  override(stream, 'destroy', (/** @type {any[]} */ ...args) => {
+    // What came before a reset is still read before it.
+    if (args[0]?.syscall) release();
+    return destroy.apply(stream, args);
+  });
+}
+
+/** Two writes in a row mostly arrive together. The second is sent a little later, so that they do not. */
+function spaceWrites() {
+  const { prototype } = require('node:net').Socket;
+  /** The streams that have been written to. @type {WeakSet<object>} */
+  const begun = new WeakSet();
+  override(prototype, 'write', prototype.write);
+  intercept(prototype, 'write', function trap(write, socket, args) {
+    // The output of a process that runs tests is the runner's channel.
+    const isOutput = socket.fd === 1 && !state.during.file;
+    const point = isOutput || readers.has(socket) ? points.pass('write', callerOf(trap, /^node:internal\/console\//)) : undefined;
+    const gap = point && begun.has(socket) ? take(point, 'late_write', GAP_MS) : 0;
+    if (point) begun.add(socket);
+    // A process may exit just after it prints, so its output cannot be kept for later.
+    if (gap && isOutput) block(gap);
+    else if (gap) sendLater(socket, gap);
+    return Reflect.apply(write, socket, args);
+  });
+}
+
+/**
+ * @param {any} socket
+ * @param {number} ms
+ */
+function sendLater(socket, ms) {
+  if (Object.hasOwn(socket, '_write')) return;
+  const send = socket._write;
+  override(socket, '_write', (/** @type {unknown[]} */ ...args) => {
+    delete socket._write;
+    after(() => send.apply(socket, args), ms);
+  });
+}
+
+function install() {
+  const net = require('node:net');
+  afterEach(net.Socket.prototype, 'connect', (socket, caller) => rechunk(socket, caller));
+  afterEach(net.Server.prototype, 'listen', (server, caller) => {
+    // HTTP and TLS servers take their bytes straight from the socket's handle.
+    if (Object.getPrototypeOf(server) !== net.Server.prototype) return;
+    override(server, 'emit', (/** @type {string} */ event, /** @type {any[]} */ ...args) => {
+      if (event === 'connection' && args[0] instanceof net.Socket) rechunk(args[0], caller);
+      return Reflect.apply(net.Server.prototype.emit, server, [event, ...args]);
+    });
+  });
+  afterEach(/** @type {any} */ (require('node:child_process')).ChildProcess.prototype, 'spawn', (child, caller) => {
+    for (const stream of [child.stdout, child.stderr]) if (stream) rechunk(stream, caller, child);
+  });
+  spaceWrites();
+}
+
+module.exports = { begin: () => void (disturbed = 0), install };

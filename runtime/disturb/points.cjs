@@ -1,0 +1,70 @@
+// The points at which a machine can disturb a program: the reads of a clock, the timers and the chunks of a stream
+// that the user's lines are behind. Each is known by its line and its call, so that a pin can name it.
+'use strict';
+
+const { log, plan } = require('../host/plan.cjs');
+const { state } = require('../host/waits.cjs');
+
+/**
+ * @typedef {import('../host/caller.cjs').Caller & { call: number }} Point
+ * @typedef {import('../protocol').Phase} Phase
+ */
+
+/** The counts of this test, by kind and line. @type {Map<string, number>} */
+const calls = new Map();
+/** @type {Set<string>} */
+const announced = new Set();
+
+/** @type {(phase: Phase, place: { file: string, line: number }) => string} */
+const keyOf = (phase, { file, line }) => `io:${phase}:${line}:${file}`;
+
+/**
+ * Counts a pass through a line.
+ * @param {string} kind each kind of point has its own count
+ * @param {import('../host/caller.cjs').Caller | undefined} caller
+ * @returns {Point | undefined} nothing if the line is not the user's, or is to be left alone
+ */
+function pass(kind, caller) {
+  if (!caller || plan.ignoredLines[caller.file]?.some(([first, last]) => first <= caller.line && caller.line <= last)) return undefined;
+  const line = `${caller.line}:${caller.file}`;
+  if (!announced.has(line)) log({ e: 'point', file: caller.file, line: caller.line });
+  announced.add(line);
+  const call = (calls.get(`${kind}:${line}`) ?? 0) + 1;
+  calls.set(`${kind}:${line}`, call);
+  return { ...caller, call };
+}
+
+/**
+ * The milliseconds that a pin gives this pass, or 0.
+ * @param {Point} point
+ * @param {Phase} phase
+ */
+function pinned(point, phase) {
+  const pins = plan.pins?.[keyOf(phase, point)];
+  return pins?.[point.call] ?? pins?.[0] ?? 0;
+}
+
+/**
+ * The milliseconds of any pin with this phase, wherever it is, or 0.
+ * @param {Phase} phase
+ */
+function anyPinned(phase) {
+  const found = Object.entries(plan.pins ?? {}).find(([key, pins]) => pins && key.startsWith(`io:${phase}:`));
+  return Object.values(found?.[1] ?? {})[0] ?? 0;
+}
+
+/**
+ * Tells the campaign that this point was disturbed.
+ * @param {Point} point
+ * @param {Phase} phase
+ * @param {number} ms
+ */
+function record(point, phase, ms) {
+  const key = keyOf(phase, point);
+  log({ e: 'function', key, name: point.name });
+  log({ e: 'hold', key, call: point.call, ms, instant: false, ...state.during });
+}
+
+const countAfresh = () => calls.clear();
+
+module.exports = { anyPinned, begin: countAfresh, enter: countAfresh, pass, pinned, record };

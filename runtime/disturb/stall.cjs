@@ -1,0 +1,81 @@
+// Stalls: the thread loses the processor at a read of a clock, or just before or after a timer is set. Time passes,
+// no other code runs, and timers keep their order.
+//
+// A run of many tests only moves the clocks and the timers on, which takes no time. Its failures are leads. A run of
+// chosen tests, and so every replay, really stops the thread.
+'use strict';
+
+const { hashName } = require('../engine/draws.cjs');
+const { callerOf, isProgramCalling } = require('../host/caller.cjs');
+const clock = require('../host/clock.cjs');
+const { plan } = require('../host/plan.cjs');
+const { now } = require('../host/time.cjs');
+const timers = require('../host/timers.cjs');
+const points = require('./points.cjs');
+
+/** One chance in this many is taken, and the next seed takes the next, so ten seeds try each once. */
+const PERIOD = 10;
+/** More stalls than this in one test would be a slow machine, and not a busy one. A long test gets one more each second. */
+const STALLS_PER_TEST = 2;
+/** Finding a caller takes some microseconds, so a test that sets more timers than this has the rest left alone. */
+const TIMERS_PER_TEST = 300;
+const settled = Promise.resolve();
+
+const fresh = (name = '') => ({ turn: hashName(Math, 0, name) >>> 0, stalls: 0, timers: 0, began: now(), hasRead: false });
+let test = fresh();
+let afterIsDue = false;
+
+/** Whether the seed takes the next chance of this test. */
+function isDrawn() {
+  const drawn = !plan.pins && (test.turn++ + plan.seed) % PERIOD === 0;
+  return drawn && test.stalls++ < STALLS_PER_TEST + Math.floor((now() - test.began) / 1000);
+}
+
+/**
+ * @param {points.Point} point
+ * @param {points.Phase} phase
+ * @param {boolean} matters whether anything could notice a stall here
+ */
+function offer(point, phase, matters) {
+  const ms = points.pinned(point, phase) || (matters && isDrawn() ? plan.max : 0);
+  if (!ms) return;
+  points.record(point, phase, ms);
+  if (plan.pins || plan.tests) return clock.stall(ms);
+  clock.lead.wall += ms;
+  clock.lead.steady += ms;
+  timers.advance(ms);
+}
+
+/** @param {import('../host/caller.cjs').Caller} caller */
+function beforeRead(caller) {
+  const point = points.pass('stall', caller);
+  if (point) offer(point, 'stall', test.hasRead || timers.anyPending());
+  test.hasRead = true;
+}
+
+/** @param {import('../host/timers.cjs').Timer} timer */
+function beforeTimer(timer) {
+  timer.movable = isProgramCalling(beforeTimer, timers.NODE_MODULES);
+  const point = timer.movable && test.timers++ < TIMERS_PER_TEST && points.pass('timer', callerOf(beforeTimer, timers.NODE_MODULES));
+  if (!point) return;
+  offer(point, 'before_timer', test.hasRead || timers.anyPending());
+  // Between two timers of one piece of code, the stall before the second stands for the stall after the first.
+  const isFirst = !afterIsDue;
+  afterIsDue = true;
+  settled.then(() => {
+    afterIsDue = false;
+    offer(point, 'after_timer', isFirst);
+  });
+}
+
+function install() {
+  clock.listen({ before: beforeRead });
+  timers.onSet((timer) => clock.offTheClock(() => beforeTimer(timer)));
+}
+
+/** @type {(file: string, name: string) => void} */
+const begin = (_file, name) => void (test = fresh(name));
+
+const enter = () => void (test = fresh());
+
+module.exports = { begin, enter, install };

@@ -1,0 +1,210 @@
+// The clocks that the program reads: `Date`, `performance.now` and `process.hrtime`. All three show one time, which
+// disturbances can move, and which never runs back. The runner and Node itself always get the real time.
+'use strict';
+
+const { syncBuiltinESMExports } = require('node:module');
+const { performance } = require('node:perf_hooks');
+const { callerOf, isProgramCalling } = require('./caller.cjs');
+const { plan } = require('./plan.cjs');
+const { block, now, wallNow } = require('./time.cjs');
+const timers = require('./timers.cjs');
+const { state } = require('./waits.cjs');
+
+/**
+ * @typedef {{ wall: number, steady: number }} Time milliseconds since 1970, and since this thread began
+ * @typedef {object} Reading
+ * @property {boolean} isWall it is a read of `Date`
+ * @property {import('./caller.cjs').Caller | undefined} caller
+ * @property {Time} due what the clocks say
+ * @property {Time} shown what the program gets, which a disturbance may hold back a little
+ * @property {number} sleeps how many times the thread had slept by then
+ * @property {number} delayed for how long a seed's delays had kept it waiting
+ * @typedef {object} Listener
+ * @property {(caller: import('./caller.cjs').Caller) => void} [before] the user's code is about to read a clock
+ * @property {(reading: Reading, previous: Reading | undefined) => void} [adjust] it may change `reading.shown`
+ */
+
+/** Finding a caller takes some microseconds, so a loop that polls the clock is left alone after this many reads. */
+const READS_PER_TEST = 300;
+/** Two reads of a fine clock always differ, by about this much at least. */
+const LEAST_STEP_MS = 0.001;
+/** Reads with less of the program's own time than this between them are one burst. */
+const BURST_GAP_MS = 1;
+/** The first caller in a file can take this long to find, since its source map must be read. */
+const LONGEST_LAG_MS = 100;
+const NS_PER_MS = 1e6;
+const NS_PER_SECOND = 1_000_000_000n;
+
+/** How far the program's clocks are ahead of the real ones. @type {Time} */
+const lead = { wall: 0, steady: 0 };
+/** @type {Listener[]} */
+const listeners = [];
+const patched = new WeakSet();
+/** @type {Reading | undefined} */
+let previous;
+/** The time of the last read, less our own, and when it returned. @type {Time & { sleeps: number, left: number } | undefined} */
+let burst;
+let readsLeft = READS_PER_TEST;
+let blockingWaits = 0;
+let reading = false;
+
+const sleeps = () => timers.firedSoFar() + blockingWaits;
+
+const waitsSoFar = () => ({ sleeps: sleeps(), delayed: plan.pins ? 0 : state.spent });
+
+/**
+ * Finding a caller takes time, which would part two reads that follow each other at once. So within a burst of reads
+ * the clocks count only the program's own time.
+ * @param {number} arrived when the program made this call
+ * @returns {Time}
+ */
+function current(arrived = now()) {
+  const gap = burst && burst.sleeps === sleeps() && arrived - burst.steady < LONGEST_LAG_MS ? arrived - burst.left : Infinity;
+  burst = burst && gap < BURST_GAP_MS ? { ...burst, wall: burst.wall + gap, steady: burst.steady + gap } : { wall: wallNow(), steady: now(), sleeps: sleeps(), left: 0 };
+  burst.left = now();
+  return { wall: Math.floor(burst.wall) + lead.wall, steady: burst.steady + lead.steady };
+}
+
+/**
+ * Does work of ours in no time, as the program sees it.
+ * @template T
+ * @param {() => T} work
+ */
+function offTheClock(work) {
+  const began = now();
+  const result = work();
+  if (burst) burst.left += now() - began;
+  return result;
+}
+
+/**
+ * Stops the thread, with the clocks running.
+ * @param {number} ms
+ */
+function stall(ms) {
+  block(ms);
+  burst = undefined;
+}
+
+/**
+ * @param {Function} below the trap that was called
+ * @param {boolean} isWall
+ * @returns {Time | undefined} nothing where the real time will do
+ */
+function read(below, isWall) {
+  const watched = readsLeft > 0 && listeners.length > 0;
+  // A read that nobody follows is later than the last that was, so the next is close to neither.
+  if (!watched && !lead.wall && !lead.steady) return (previous = undefined);
+  if (reading) return undefined;
+  reading = true;
+  const arrived = now();
+  try {
+    if (!isProgramCalling(below)) return undefined;
+    const caller = watched ? callerOf(below) : undefined;
+    readsLeft -= Number(watched);
+    if (caller) for (const listener of listeners) listener.before?.(caller);
+    const due = current(arrived);
+    const next = { isWall, caller, due, shown: { ...due }, ...waitsSoFar() };
+    if (watched) for (const listener of listeners) listener.adjust?.(next, previous);
+    if (previous) {
+      next.shown.wall = Math.max(next.shown.wall, previous.shown.wall);
+      next.shown.steady = Math.max(next.shown.steady, previous.shown.steady + LEAST_STEP_MS);
+    }
+    previous = next;
+    if (burst) burst.left = now();
+    return next.shown;
+  } finally {
+    reading = false;
+  }
+}
+
+/**
+ * @template {Function} F
+ * @param {F} original
+ * @param {(shown: Time, call: (...args: any[]) => any, args: any[]) => unknown} answer
+ * @param {boolean} [isWall]
+ * @returns {F}
+ */
+function reader(original, answer, isWall = false) {
+  return new Proxy(original, {
+    apply: function trap(target, self, args) {
+      const shown = read(trap, isWall);
+      return shown ? answer(shown, (...own) => Reflect.apply(target, self, own), args) : Reflect.apply(target, self, args);
+    },
+  });
+}
+
+/**
+ * @param {any} owner
+ * @param {string} name a function that blocks until something else is done
+ */
+function countAsSleep(owner, name) {
+  owner[name] = new Proxy(owner[name], { apply: (wait, self, args) => (blockingWaits++, Reflect.apply(wait, self, args)) });
+}
+
+/** The fine clocks belong to the thread, and every sandbox in it reads them through these. */
+function patchFineClocks() {
+  const owner = Object.getPrototypeOf(performance);
+  const { hrtime } = process;
+  const { bigint } = hrtime;
+  // One fixed distance from our own clock, so that rounding can never make two reads go back.
+  const performanceStart = performance.now() - now();
+  const ticksStart = bigint() - BigInt(Math.round(now() * NS_PER_MS));
+  const ticksAt = (/** @type {Time} */ shown) => ticksStart + BigInt(Math.round(shown.steady * NS_PER_MS));
+  const { timeOrigin } = performance;
+  owner.now = reader(owner.now, (shown) => performanceStart + shown.steady);
+  Object.defineProperty(owner, 'timeOrigin', { get: () => timeOrigin + lead.wall - lead.steady });
+  hrtime.bigint = reader(bigint, ticksAt);
+  process.hrtime = reader(hrtime, (shown, call, [since]) => {
+    if (since !== undefined) call(since);
+    const elapsed = ticksAt(shown) - (since ? BigInt(since[0]) * NS_PER_SECOND + BigInt(since[1]) : 0n);
+    return [Number(elapsed / NS_PER_SECOND), Number(elapsed % NS_PER_SECOND)];
+  });
+}
+
+/** @param {typeof globalThis} global */
+function patchDate(global) {
+  const Real = global.Date;
+  // A fake that is in place already is the test's own.
+  if (patched.has(Real) || !Function.prototype.toString.call(Real).includes('[native code]')) return;
+  Real.now = reader(Real.now, (shown) => shown.wall, true);
+  global.Date = new Proxy(reader(Real, (shown) => new Real(shown.wall).toString(), true), {
+    construct: function trap(_target, args, maker) {
+      const shown = args.length === 0 && read(trap, true);
+      return Reflect.construct(Real, shown ? [shown.wall] : args, maker);
+    },
+  });
+  Real.prototype.constructor = global.Date;
+  patched.add(global.Date);
+  countAsSleep(global.Atomics, 'wait');
+}
+
+/**
+ * Puts these clocks in front of the real ones, for code that sees `global`.
+ * @param {typeof globalThis} global
+ */
+function enter(global) {
+  patchDate(global);
+  readsLeft = READS_PER_TEST;
+}
+
+function install() {
+  patchFineClocks();
+  for (const name of ['execFileSync', 'execSync', 'spawnSync']) countAsSleep(require('node:child_process'), name);
+  enter(globalThis);
+  syncBuiltinESMExports();
+}
+
+module.exports = {
+  current,
+  enter,
+  lead,
+  offTheClock,
+  stall,
+  waitsSoFar,
+  install,
+  begin: () => void (readsLeft = READS_PER_TEST),
+  lastReading: () => previous,
+  /** @param {Listener} listener */
+  listen: (listener) => void listeners.push(listener),
+};

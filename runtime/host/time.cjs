@@ -1,0 +1,33 @@
+// The real clocks and timers, taken before anything can replace them.
+'use strict';
+
+const { setTimeout } = require('node:timers');
+
+const ticks = process.hrtime.bigint;
+const epoch = ticks();
+const { wait } = Atomics;
+const neverSignalled = new Int32Array(new SharedArrayBuffer(4));
+let settingOwnTimer = false;
+
+/** Milliseconds since this thread loaded the preload. */
+const now = () => Number(ticks() - epoch) / 1e6;
+
+/**
+ * Stops this thread, as losing the processor would.
+ * @param {number} ms
+ */
+const block = (ms) => void wait(neverSignalled, 0, 0, ms);
+
+/**
+ * Sets a timer that is not counted among the program's.
+ * @param {() => void} callback
+ * @param {number} ms
+ */
+function after(callback, ms) {
+  settingOwnTimer = true;
+  const timer = setTimeout(callback, ms);
+  settingOwnTimer = false;
+  return timer;
+}
+
+module.exports = { after, block, isSettingOwnTimer: () => settingOwnTimer, now, ticks, wallNow: Date.now };

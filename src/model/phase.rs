@@ -1,0 +1,118 @@
+//! The table of what can be done to a line that has no injected text: its I/O, its timers, its reads of a clock, its
+//! streams and its random draws. `runtime/disturb/` carries each out.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Cause, SiteKind};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub enum Phase {
+    Start,
+    Finish,
+    Stall,
+    BeforeTimer,
+    AfterTimer,
+    NextMs,
+    SameMs,
+    Early,
+    NewSecond,
+    NewDay,
+    Merge,
+    Split,
+    LateWrite,
+    ExitFirst,
+    Date,
+    FileTime,
+    Draw,
+}
+
+/// Each phase with its name, its kind of site, and the end of the sentence "fails when …".
+const TABLE: [(Phase, &str, SiteKind, &str); 17] = [
+    (Phase::Start, "start", SiteKind::Io, "this I/O starts {ms} ms later"),
+    (Phase::Finish, "finish", SiteKind::Io, "this I/O takes {ms} ms longer"),
+    (Phase::Stall, "stall", SiteKind::Stall, "the thread stalls for {ms} ms before this reads the clock"),
+    (Phase::BeforeTimer, "before_timer", SiteKind::Stall, "the thread stalls for {ms} ms before this timer is set"),
+    (Phase::AfterTimer, "after_timer", SiteKind::Stall, "the thread stalls for {ms} ms after this timer is set"),
+    (Phase::NextMs, "next_ms", SiteKind::Clock, "a new millisecond begins before this reads the clock"),
+    (Phase::SameMs, "same_ms", SiteKind::Clock, "this reads the same millisecond as the read before it"),
+    (Phase::Early, "early", SiteKind::Clock, "this timer fires 1 ms early by the clock"),
+    (Phase::NewSecond, "new_second", SiteKind::Clock, "a new second begins before this reads the clock"),
+    (Phase::NewDay, "new_day", SiteKind::Clock, "a new day begins before this reads the clock"),
+    (Phase::Merge, "merge", SiteKind::Stream, "two chunks of this stream come as one"),
+    (Phase::Split, "split", SiteKind::Stream, "a long chunk of this stream comes as two"),
+    (Phase::LateWrite, "late_write", SiteKind::Stream, "this write arrives apart from the one before it"),
+    (Phase::ExitFirst, "exit_first", SiteKind::Stream, "this child exits before its output is read"),
+    (Phase::Date, "date", SiteKind::Clock, "this reads that date"),
+    (Phase::FileTime, "file_time", SiteKind::Clock, "this sees two close writes with one modification time"),
+    (Phase::Draw, "draw", SiteKind::Draw, "this draws that value"),
+];
+
+impl Phase {
+    pub fn as_str(self) -> &'static str {
+        TABLE[self as usize].1
+    }
+
+    pub fn named(name: &str) -> Option<Phase> {
+        TABLE.iter().find(|row| row.1 == name).map(|row| row.0)
+    }
+
+    /// The phases that `--site` takes. `hunt` brings about the rest, with flags of their own.
+    pub fn pinnable() -> impl Iterator<Item = Phase> {
+        TABLE.iter().map(|row| row.0).filter(|phase| *phase < Phase::Date)
+    }
+
+    pub fn kind(self) -> SiteKind {
+        TABLE[self as usize].2
+    }
+
+    pub fn label(self, ms: u32) -> String {
+        TABLE[self as usize].3.replace("{ms}", &ms.to_string())
+    }
+
+    pub fn cause(self) -> Cause {
+        match self.kind() {
+            SiteKind::Clock => Cause::Clock,
+            SiteKind::Stream => Cause::Stream,
+            SiteKind::Draw => Cause::Random,
+            _ => Cause::Timing,
+        }
+    }
+
+    /// Whether its milliseconds are a slowness, which can be more or less.
+    pub fn has_length(self) -> bool {
+        matches!(self.kind(), SiteKind::Io | SiteKind::Stall)
+    }
+
+    /// A commoner event that this one includes. If that breaks the test too, it is the truer cause.
+    pub fn milder(self) -> Option<Phase> {
+        match self {
+            Phase::Stall => Some(Phase::NextMs),
+            Phase::NewDay => Some(Phase::NewSecond),
+            Phase::Merge => Some(Phase::Finish),
+            _ => None,
+        }
+    }
+
+    /// For a phase that sets the date: a head start in milliseconds that keeps the first reads far from the boundary.
+    pub fn harmless_head_start(self) -> Option<u32> {
+        match self {
+            Phase::NewSecond => Some(999),
+            Phase::NewDay => Some(12 * 60 * 60 * 1000),
+            _ => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_table_is_in_order_and_has_the_names_that_the_runtime_uses() {
+        for (place, (phase, name, ..)) in TABLE.into_iter().enumerate() {
+            assert_eq!((phase as usize, serde_json::to_value(phase).unwrap()), (place, name.into()));
+        }
+    }
+}
