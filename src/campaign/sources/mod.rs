@@ -1,25 +1,23 @@
 //! The files that get delays, parsed once for a whole campaign.
 
+mod culprits;
+mod state;
+
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     fs,
-    hash::Hasher,
     path::{Path, PathBuf},
 };
 
 use anyhow::Result;
 use rayon::prelude::*;
-use siphasher::sip::SipHasher13;
 
 use crate::{
     instrument::{DroppedCall, Fill, Layout, Source, Survey, language_of, with_deep_stack},
-    model::{
-        Culprit, Event, Excerpt, Hold, HoldTarget, Mode, Observer, PackageReach, Phase, Pin, Recipe, Run, Site,
-        SiteKey, Skipped, SourceState, usage,
-    },
+    model::{Event, Hold, HoldTarget, Mode, Observer, PackageReach, Pin, Recipe, Run, Site, SiteKey, Skipped, usage},
     project::{Edit, Packages, select, sweep::Traced},
     runner::io_key,
-    syntax::{Lines, MAX_BYTES, Refusal},
+    syntax::{MAX_BYTES, Refusal},
 };
 
 /// Packages that put the code under test in a page.
@@ -34,9 +32,6 @@ const BROWSER_DRIVERS: &[&str] = &[
     "@web/test-runner",
     "@vitest/browser",
 ];
-
-/// What the comments that switch delays off start with.
-const IGNORE_COMMENT: &str = "flake-monster-ignore-";
 
 pub struct SourceFile {
     pub path: String,
@@ -175,65 +170,6 @@ impl Sources {
         }
     }
 
-    /// Where a delay ran, in the user's own lines.
-    pub fn culprit(&self, hold: &Hold) -> Option<Culprit> {
-        let (file, line, column, function, kind, phase) = match &hold.target {
-            HoldTarget::Source(key) => {
-                let (file, site) = self.site(*key)?;
-                (file.path.clone(), site.line, site.column, site.function.clone(), site.kind, None)
-            }
-            HoldTarget::Io { file, line, phase, function } => {
-                (file.clone(), *line, self.io_column(file, *line, *phase), function.clone(), phase.kind(), Some(*phase))
-            }
-        };
-        Some(Culprit {
-            file,
-            line,
-            column,
-            function,
-            kind,
-            delay_ms: hold.ms,
-            call: Some(hold.call),
-            phase,
-            excerpt: Excerpt::default(),
-        })
-    }
-
-    /// The start of a word of the line at which no site stands: one that tells of `phase`, or else the first.
-    fn io_column(&self, path: &str, line: u32, phase: Phase) -> u32 {
-        let words: &[&str] = match phase {
-            Phase::BeforeTimer | Phase::AfterTimer | Phase::Early => &["setTimeout", "setInterval", "sleep", "delay"],
-            Phase::Stall | Phase::NextMs | Phase::SameMs | Phase::NewSecond | Phase::NewDay | Phase::Date => {
-                &["new Date", "Date", "performance", "process.hrtime"]
-            }
-            Phase::Draw => &["Math.random", "random", "getRandom"],
-            Phase::FileTime => &["stat", "lstat", "fstat"],
-            _ => &[],
-        };
-        let sites = self.files.iter().filter(|file| file.path == path).flat_map(|file| file.survey.sites());
-        let taken: Vec<_> = sites.filter(|site| site.line == line).map(|site| site.column).collect();
-        let bytes = self.bytes(path);
-        let text: Vec<char> =
-            String::from_utf8_lossy(Lines::new(&bytes).get(line).unwrap_or_default()).chars().collect();
-        let starts_word = |at: &usize| text[*at].is_alphabetic() && (*at == 0 || !text[at - 1].is_alphanumeric());
-        let free: Vec<_> =
-            (0..text.len()).filter(starts_word).filter(|at| !taken.contains(&(*at as u32 + 1))).collect();
-        let is_telling =
-            |at: &&usize| words.iter().any(|word| text[**at..].iter().take(word.len()).copied().eq(word.chars()));
-        free.iter().find(is_telling).or(free.first()).map_or(1, |at| *at as u32 + 1)
-    }
-
-    pub fn with_excerpt(&self, culprit: Culprit) -> Culprit {
-        Culprit { excerpt: self.excerpt(&culprit.file, culprit.line), ..culprit }
-    }
-
-    fn excerpt(&self, path: &str, line: u32) -> Excerpt {
-        let bytes = self.bytes(path);
-        let (lines, first_line) = (Lines::new(&bytes), line.saturating_sub(2).max(1));
-        let text = |line: &[u8]| String::from_utf8_lossy(line).chars().take(400).collect();
-        Excerpt { first_line, lines: (first_line..=line + 2).map_while(|number| lines.get(number)).map(text).collect() }
-    }
-
     fn bytes(&self, path: &str) -> std::borrow::Cow<'_, [u8]> {
         let known = self.files.iter().find(|file| file.path == path);
         known.map_or_else(|| fs::read(self.root.join(path)).unwrap_or_default().into(), |file| (&file.bytes).into())
@@ -247,52 +183,6 @@ impl Sources {
         let known = self.files.iter().find(|file| file.path == *path).map(|file| file.survey.dropped_calls().to_vec());
         let calls = known.unwrap_or_else(|| with_deep_stack(|| dropped_calls(&self.root, path)));
         calls.iter().any(|call| call.function == site.function && call.lines.contains(line))
-    }
-
-    /// A short digest of the files that the pins name, or of all if there are none.
-    pub fn fingerprint(&self, pins: &[Pin]) -> String {
-        let pinned: BTreeSet<_> = pins.iter().map(|pin| &pin.place.file).collect();
-        let paths = if pins.is_empty() { self.files.iter().map(|file| &file.path).collect() } else { pinned };
-        let digest = paths.iter().fold(0, |digest, path| SipHasher13::new_with_keys(digest, 0).hash(&self.bytes(path)));
-        format!("{:08x}", digest >> 32)
-    }
-
-    /// Nothing if no source was read.
-    pub fn state(&self) -> Option<SourceState> {
-        let paths = self.files.iter().map(|file| &file.path).chain(self.skipped.iter().map(|one| &one.file));
-        let (mut hasher, mut ignore_comments) = (SipHasher13::new(), BTreeMap::new());
-        for (path, bytes) in self.files.iter().map(|file| (&file.path, &file.bytes)) {
-            [path.as_bytes()].into_iter().chain(bytes.split(|byte| *byte == b'\r')).for_each(|part| hasher.write(part));
-        }
-        let texts = self
-            .files
-            .iter()
-            .map(|file| (&file.bytes).into())
-            .chain(self.skipped.iter().map(|one| self.bytes(&one.file)));
-        for (path, text) in paths.zip(texts) {
-            let comments = memchr::memmem::find_iter(&text, IGNORE_COMMENT).count() as u32;
-            ignore_comments.extend((comments > 0).then(|| (path.clone(), comments)));
-        }
-        let digest = format!("{:016x}", hasher.finish());
-        (!self.files.is_empty() || !self.skipped.is_empty()).then_some(SourceState { digest, ignore_comments })
-    }
-
-    /// Why the code of an earlier report's culprit is still there and gets no delays, if that is so.
-    pub fn why_undelayed(&self, culprit: &Culprit) -> Option<String> {
-        let path = &culprit.file;
-        if let Some(skipped) = self.skipped.iter().find(|one| one.file == *path) {
-            return Some(format!("{path} gets no delays, since {}", skipped.reason));
-        }
-        let Some(file) = self.files.iter().find(|file| file.path == *path) else {
-            let hidden = !self.others.contains(path) && self.root.join(path).is_file();
-            return hidden.then(|| format!("{path} is no longer among the files that get delays"));
-        };
-        let code = culprit.excerpt.lines.get(culprit.line.checked_sub(culprit.excerpt.first_line)? as usize)?.trim();
-        let lines = Lines::new(&file.bytes);
-        let is_culprit =
-            |number: &u32| lines.get(*number).is_some_and(|line| String::from_utf8_lossy(line).trim() == code);
-        let line = file.survey.ignored_lines().iter().cloned().flatten().find(is_culprit)?;
-        Some(format!("a comment switches the delays off at {path}:{line}"))
     }
 
     pub fn reach<'a>(&self, runs: impl Iterator<Item = &'a Run> + Clone) -> Vec<PackageReach> {

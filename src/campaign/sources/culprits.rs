@@ -1,0 +1,68 @@
+//! Turns a disturbance that ran into a place in the user's code, with the lines around it.
+
+use super::Sources;
+use crate::{
+    model::{Culprit, Excerpt, Hold, HoldTarget, Phase},
+    syntax::Lines,
+};
+
+impl Sources {
+    /// Where a delay ran, in the user's own lines.
+    pub fn culprit(&self, hold: &Hold) -> Option<Culprit> {
+        let (file, line, column, function, kind, phase) = match &hold.target {
+            HoldTarget::Source(key) => {
+                let (file, site) = self.site(*key)?;
+                (file.path.clone(), site.line, site.column, site.function.clone(), site.kind, None)
+            }
+            HoldTarget::Io { file, line, phase, function } => {
+                (file.clone(), *line, self.io_column(file, *line, *phase), function.clone(), phase.kind(), Some(*phase))
+            }
+        };
+        Some(Culprit {
+            file,
+            line,
+            column,
+            function,
+            kind,
+            delay_ms: hold.ms,
+            call: Some(hold.call),
+            phase,
+            excerpt: Excerpt::default(),
+        })
+    }
+
+    /// The start of a word of the line at which no site stands: one that tells of `phase`, or else the first.
+    fn io_column(&self, path: &str, line: u32, phase: Phase) -> u32 {
+        let words: &[&str] = match phase {
+            Phase::BeforeTimer | Phase::AfterTimer | Phase::Early => &["setTimeout", "setInterval", "sleep", "delay"],
+            Phase::Stall | Phase::NextMs | Phase::SameMs | Phase::NewSecond | Phase::NewDay | Phase::Date => {
+                &["new Date", "Date", "performance", "process.hrtime"]
+            }
+            Phase::Draw => &["Math.random", "random", "getRandom"],
+            Phase::FileTime => &["stat", "lstat", "fstat"],
+            _ => &[],
+        };
+        let sites = self.files.iter().filter(|file| file.path == path).flat_map(|file| file.survey.sites());
+        let taken: Vec<_> = sites.filter(|site| site.line == line).map(|site| site.column).collect();
+        let bytes = self.bytes(path);
+        let text: Vec<char> =
+            String::from_utf8_lossy(Lines::new(&bytes).get(line).unwrap_or_default()).chars().collect();
+        let starts_word = |at: &usize| text[*at].is_alphabetic() && (*at == 0 || !text[at - 1].is_alphanumeric());
+        let free: Vec<_> =
+            (0..text.len()).filter(starts_word).filter(|at| !taken.contains(&(*at as u32 + 1))).collect();
+        let is_telling =
+            |at: &&usize| words.iter().any(|word| text[**at..].iter().take(word.len()).copied().eq(word.chars()));
+        free.iter().find(is_telling).or(free.first()).map_or(1, |at| *at as u32 + 1)
+    }
+
+    pub fn with_excerpt(&self, culprit: Culprit) -> Culprit {
+        Culprit { excerpt: self.excerpt(&culprit.file, culprit.line), ..culprit }
+    }
+
+    fn excerpt(&self, path: &str, line: u32) -> Excerpt {
+        let bytes = self.bytes(path);
+        let (lines, first_line) = (Lines::new(&bytes), line.saturating_sub(2).max(1));
+        let text = |line: &[u8]| String::from_utf8_lossy(line).chars().take(400).collect();
+        Excerpt { first_line, lines: (first_line..=line + 2).map_while(|number| lines.get(number)).map(text).collect() }
+    }
+}
