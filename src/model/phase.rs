@@ -88,7 +88,7 @@ impl Phase {
     /// A commoner event that this one includes. If that breaks the test too, it is the truer cause.
     pub fn milder(self) -> Option<Phase> {
         match self {
-            Phase::Stall => Some(Phase::NextMs),
+            Phase::Stall | Phase::NewSecond => Some(Phase::NextMs),
             Phase::NewDay => Some(Phase::NewSecond),
             Phase::Merge => Some(Phase::Finish),
             _ => None,

@@ -174,7 +174,7 @@ impl Search<'_, '_, '_> {
         Ok(self.attempt(&scope, &longest.culprits, &|ms| ms.saturating_add(ms / 2))?.unwrap_or(longest))
     }
 
-    /// Puts a commoner event in the place of a lone culprit, if the test still fails.
+    /// Puts a commoner event in the place of a lone culprit, for as long as the test still fails.
     fn soften(&mut self, pinned: Pinned) -> Result<Pinned> {
         let [culprit] = &pinned.culprits[..] else { return Ok(pinned) };
         let Some(phase) = culprit.phase.and_then(Phase::milder) else { return Ok(pinned) };
@@ -186,7 +186,7 @@ impl Search<'_, '_, '_> {
                 return Ok(pinned);
             }
         }
-        Ok(self.try_exactly(&pinned.selection, milder)?.unwrap_or(pinned))
+        self.try_exactly(&pinned.selection, milder)?.map_or(Ok(pinned), |milder| self.soften(milder))
     }
 
     /// Where the culprits break `test` only in company, looks for the earlier test whose work lands in it.
