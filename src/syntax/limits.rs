@@ -14,6 +14,10 @@ pub(super) fn check(source: &[u8]) -> Result<(), Refusal> {
     if source.len() > MAX_BYTES {
         return Err(Refusal::TooLarge);
     }
+    // Most files are too small to reach either limit, and counting is far quicker than telling code from text.
+    if source.len() <= MAX_CHAIN && memchr::memchr3_iter(b'(', b'[', b'{', source).count() <= MAX_BRACKETS {
+        return Ok(());
+    }
     let code = masked(source, &lexical::scan(source));
     // The length of the chain at each open bracket.
     let mut floors: Vec<usize> = Vec::new();

@@ -9,7 +9,10 @@ mod ranges;
 
 use std::{borrow::Cow, ops::Range, sync::LazyLock};
 
-use swc_common::{BytePos, Span, Spanned, comments::SingleThreadedComments};
+use swc_common::{
+    BytePos, Span, Spanned,
+    comments::{Comments, SingleThreadedComments},
+};
 use swc_ecma_ast::{EsVersion, Program};
 use swc_ecma_parser::{EsSyntax, Lexer, Parser, StringInput, Syntax, TsSyntax};
 
@@ -100,22 +103,30 @@ pub fn parse(source: &[u8], dialect: Dialect) -> Result<Parsed, Refusal> {
 
 /// Parses text made from a source that already passed the limits.
 pub fn parse_unchecked(source: &[u8], dialect: Dialect) -> Result<Parsed, Refusal> {
-    let text = same_length_text(source);
-    let body = text.trim_start_matches('\u{feff}');
-    let start = (text.len() - body.len()) as u32 + 1;
-    let input = StringInput::new(body, BytePos(start), BytePos(text.len() as u32 + 1));
     let found = SingleThreadedComments::default();
-    let mut parser = Parser::new_from(Lexer::new(dialect.syntax(), EsVersion::latest(), input, Some(&found)));
-    let program = parser.parse_program().map_err(|error| Refusal::Syntax {
-        line: Lines::new(source).locate(range_of(&error).start).0,
-        message: error.kind().msg().into_owned(),
-    })?;
-    drop(parser);
+    let program = parse_program(source, dialect, Some(&found))?;
     let (leading, trailing) = found.borrow_all();
     let mut comments: Vec<_> = leading.values().chain(trailing.values()).flatten().map(range_of).collect();
     comments.sort_unstable_by_key(|comment| comment.start);
     comments.dedup();
     Ok(Parsed { program, comments })
+}
+
+/// The same without the comments, which are costly to gather in well-documented code.
+pub fn tree_unchecked(source: &[u8], dialect: Dialect) -> Result<Program, Refusal> {
+    parse_program(source, dialect, None)
+}
+
+fn parse_program(source: &[u8], dialect: Dialect, comments: Option<&dyn Comments>) -> Result<Program, Refusal> {
+    let text = same_length_text(source);
+    let body = text.trim_start_matches('\u{feff}');
+    let start = (text.len() - body.len()) as u32 + 1;
+    let input = StringInput::new(body, BytePos(start), BytePos(text.len() as u32 + 1));
+    let mut parser = Parser::new_from(Lexer::new(dialect.syntax(), EsVersion::latest(), input, comments));
+    parser.parse_program().map_err(|error| Refusal::Syntax {
+        line: Lines::new(source).locate(range_of(&error).start).0,
+        message: error.kind().msg().into_owned(),
+    })
 }
 
 /// The source with each byte that is not UTF-8 masked, so that offsets hold for the original.

@@ -12,7 +12,7 @@ use crate::{
 
 pub fn same_without_ours(original: Program, spliced: &[u8], dialect: Dialect) -> Result<(), String> {
     let before = essence(original);
-    let after = syntax::parse_unchecked(spliced, dialect).map(|parsed| essence(parsed.program));
+    let after = syntax::tree_unchecked(spliced, dialect).map(essence);
     // Equal trees print the same, and comparing them is much quicker.
     let same = after.is_ok_and(|after| after.eq_ignore_span(&before) || print(&after) == print(&before));
     if same { Ok(()) } else { Err("delays would change its meaning".into()) }
