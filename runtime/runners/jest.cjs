@@ -53,6 +53,20 @@ function timeLimitOf(failure, testMs) {
 }
 
 class Reporter {
+  /** @param {any} globalConfig */
+  constructor(globalConfig) {
+    this.globalConfig = globalConfig;
+  }
+
+  /**
+   * A test that fails may leave a server open, and Jest would wait for it.
+   * @param {unknown} _contexts
+   * @param {{ numFailedTestSuites: number }} results
+   */
+  onRunComplete(_contexts, results) {
+    if (results.numFailedTestSuites > 0) Reflect.set(this.globalConfig, 'forceExit', true);
+  }
+
   /**
    * @param {any} test
    * @param {any} result

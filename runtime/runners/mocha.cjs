@@ -15,6 +15,7 @@ function start({ folder, script }) {
   if (process.env.FLAKE_MONSTER_RUNNER && !worker) return;
   onLoad(require(folder));
   if (worker) return;
+  exitAfterFailures(classOf(require(folder)));
   take(['--watch', '-w', '--bail', '-b']);
   add('--no-bail');
   const workers = suite.workers();
@@ -25,8 +26,26 @@ function start({ folder, script }) {
 }
 
 /** @param {any} loaded the `mocha` module */
+const classOf = (loaded) => (loaded.Runner?.prototype && loaded.prototype ? loaded : loaded.default);
+
+/**
+ * Only the command line's own run, the first, ends the process. Its callback comes after any global teardown.
+ * @param {any} Mocha
+ */
+function exitAfterFailures({ prototype }) {
+  const { run } = prototype;
+  prototype.run = function (/** @type {((failures: number) => void) | undefined} */ done) {
+    prototype.run = run;
+    return run.call(this, (/** @type {number} */ failures) => {
+      if (failures > 0) suite.exitIfKeptAlive();
+      done?.(failures);
+    });
+  };
+}
+
+/** @param {any} loaded the `mocha` module */
 function onLoad(loaded) {
-  const Mocha = loaded.Runner?.prototype && loaded.prototype ? loaded : loaded.default;
+  const Mocha = classOf(loaded);
   if (patched.has(Mocha)) return;
   patched.add(Mocha);
   if (process.env.FLAKE_MONSTER_RUNNER) return;

@@ -116,6 +116,11 @@ function patch(prototype, file, child) {
   const started = new WeakSet();
   const reported = new WeakSet();
   let claimed = child;
+  /** Tests and hooks. */
+  const running = new Set();
+  let anyFailed = false;
+  /** @type {NodeJS.Timeout | undefined} */
+  let exit;
   // `run()` in a script makes one test of each file that it starts; those files report for themselves.
   const isOurs = (/** @type {any} */ test) => test.parent && /^(Test|ItTest|Suite)$/.test(test.constructor.name) && (claimed ||= suite.claim('node-test'));
   const isSuite = (/** @type {any} */ test) => test.constructor.name === 'Suite';
@@ -124,6 +129,8 @@ function patch(prototype, file, child) {
 
   /** @this {any} */
   prototype.run = function () {
+    exit?.close();
+    if (this.parent || this.constructor.name === 'TestHook') running.add(this);
     if (isOurs(this) && !isSuite(this)) {
       if (suite.familyRank(file, nameOf(this)) === Infinity && !isInWanted(this.parent)) {
         this.fn = () => {};
@@ -133,8 +140,18 @@ function patch(prototype, file, child) {
         suite.begin(file, nameOf(this));
       }
     }
-    return run.apply(this, arguments);
+    const result = run.apply(this, arguments);
+    result.then(() => ended(this), () => ended(this));
+    return result;
   };
+
+  /** @param {any} test */
+  function ended(test) {
+    anyFailed ||= started.has(test) && !test.passed && !test.isTodo;
+    running.delete(test);
+    exit?.close();
+    if (anyFailed && running.size === 0) exit = suite.exitIfKeptAlive();
+  }
 
   prototype.postRun = function () {
     const result = postRun.apply(this, arguments);

@@ -10,6 +10,7 @@ const suite = require('../suite/index.cjs');
 
 /** @type {WeakMap<object, { file: string, name: string }>} */
 const identities = new WeakMap();
+const watched = new WeakSet();
 
 /** The nearest caller outside tape and us. */
 function callingFile() {
@@ -31,7 +32,12 @@ function onLoad(loaded, request) {
 
 /** @param {any} prototype */
 function patchQueue(prototype) {
-  const { push } = prototype;
+  const { push, _watch: watch } = prototype;
+  prototype._watch = function (/** @type {any} */ test) {
+    if (!watched.has(this)) this.once('done', () => this.fail > 0 && suite.exitIfKeptAlive());
+    watched.add(this);
+    return watch.call(this, test);
+  };
   prototype.push = function (/** @type {any} */ test) {
     const file = callingFile();
     identities.set(test, { file, name: test.name });

@@ -6,7 +6,7 @@ const { eachDisturbance } = require('../disturb/index.cjs');
 const { KEY, current } = require('../host/engine.cjs');
 const { plan, log } = require('../host/plan.cjs');
 const { sandbox } = require('../host/sandbox.cjs');
-const { ticks } = require('../host/time.cjs');
+const { after, ticks } = require('../host/time.cjs');
 const waits = require('../host/waits.cjs');
 const { arrange, chooseFiles, familyRank, fileRank, rank } = require('./selection.cjs');
 
@@ -125,6 +125,15 @@ function ranOut(limitMs, elapsedMs) {
   return limitMs !== undefined && (elapsedMs ?? Infinity) + CLOCK_SLACK_MS >= Number(limitMs) ? Number(limitMs) : undefined;
 }
 
+/** Long enough for a runner to print its summary and close what it opened. */
+const LINGER_MS = 1500;
+
+/**
+ * A test that fails skips its own clean-up, and a server that it leaves open would keep the process until our time limit.
+ * @returns {NodeJS.Timeout} to be closed if more tests start after all
+ */
+const exitIfKeptAlive = () => after(() => process.exit(1), LINGER_MS).unref();
+
 /** The worker count that this run asks for; an order needs one. */
 function workers() {
   if (plan.workers) note('workers');
@@ -137,6 +146,7 @@ module.exports = {
   chooseFiles,
   claim,
   enter,
+  exitIfKeptAlive,
   familyRank,
   fault,
   fileRank,
