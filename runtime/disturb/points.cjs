@@ -2,6 +2,7 @@
 // that the user's lines are behind. Each is known by its line and its call, so that a pin can name it.
 'use strict';
 
+const { isIgnored, keyOf } = require('../host/lines.cjs');
 const { log, plan } = require('../host/plan.cjs');
 const { state } = require('../host/waits.cjs');
 
@@ -15,9 +16,6 @@ const calls = new Map();
 /** @type {Set<string>} */
 const announced = new Set();
 
-/** @type {(phase: Phase, place: { file: string, line: number }) => string} */
-const keyOf = (phase, { file, line }) => `io:${phase}:${line}:${file}`;
-
 /**
  * Counts a pass through a line.
  * @param {string} kind each kind of point has its own count
@@ -25,7 +23,7 @@ const keyOf = (phase, { file, line }) => `io:${phase}:${line}:${file}`;
  * @returns {Point | undefined} nothing if the line is not the user's, or is to be left alone
  */
 function pass(kind, caller) {
-  if (!caller || plan.ignoredLines[caller.file]?.some(([first, last]) => first <= caller.line && caller.line <= last)) return undefined;
+  if (!caller || isIgnored(caller)) return undefined;
   const line = `${caller.line}:${caller.file}`;
   if (!announced.has(line)) log({ e: 'point', file: caller.file, line: caller.line });
   announced.add(line);

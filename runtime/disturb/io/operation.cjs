@@ -3,6 +3,7 @@
 
 const { draw } = require('../../engine/draws.cjs');
 const { engine } = require('../../host/engine.cjs');
+const { isIgnored, keyOf } = require('../../host/lines.cjs');
 const { log, plan } = require('../../host/plan.cjs');
 const { state } = require('../../host/waits.cjs');
 const { callerOf, context } = require('../../host/caller.cjs');
@@ -18,12 +19,12 @@ const { callerOf, context } = require('../../host/caller.cjs');
  * @returns {((then: () => void) => void) | undefined} nothing if this pass has no delay
  */
 function delayFor(caller, phase, usual) {
-  if (plan.ignoredLines[caller.file]?.some(([first, last]) => first <= caller.line && caller.line <= last)) return undefined;
+  if (isIgnored(caller)) return undefined;
   const { sites, pauses } = engine();
-  const key = `io:${phase}:${caller.line}:${caller.file}`;
+  const key = keyOf(phase, caller);
   const site = sites.get(key, -1, `${caller.file} ${caller.name} ${phase}`);
   if (site.ms < 0) {
-    if (usual && plan.pins) plan.pins[key] ??= plan.pins[`io:usual:${caller.line}:${caller.file}`];
+    if (usual && plan.pins) plan.pins[key] ??= plan.pins[keyOf('usual', caller)];
     const slow = draw(Math, site.hash, 0) * 100 < plan.share / (usual ? 1 : 4);
     const percent = plan.low + (plan.high - plan.low) * draw(Math, site.hash, 1);
     site.ms = slow ? Math.round(plan.min + ((plan.max - plan.min) * percent) / 100) : plan.min;
