@@ -98,7 +98,7 @@ machine?: Machine, rareDraw?: RareDraw,
 /**
  * How far the date is moved.
  */
-dateShiftMs?: number, coarseFileTimes: boolean,
+dateShiftMs?: number, coarseFileTimes: boolean, ownPins: Array<OwnPins>,
 /**
  * Site key to delay, for text that does not carry its own.
  */
@@ -202,9 +202,13 @@ export type RuntimeEvent = { "e": "hello", protocol: number, } | { "e": "runner"
 /**
  * Microseconds on a clock that all processes share.
  */
-at: number, } | { "e": "test" } & TestEnded | { "e": "file", file: string, ok: boolean, } | { "e": "fault" } & Fault | { "e": "uncaught", message: string, } | { "e": "exit", ok: boolean, } | { "e": "reach", key: string, } | { "e": "point", file: string, line: number, } | { "e": "function", key: string, name: string, } | { "e": "hold" } & Held | { "e": "unfit", name: string, message: string, } | { "e": "linter" } | { "e": "retries" } | { "e": "browser" } | { "e": "workers" } | { "e": "random" } | { "e": "calendar" } | { "e": "file_times" } | { "e": "distorted" };
+at: number, } | { "e": "test" } & TestEnded | { "e": "file", file: string, ok: boolean, } | { "e": "fault" } & Fault | { "e": "uncaught", message: string, } | { "e": "exit", ok: boolean, } | { "e": "reach", key: string, } | { "e": "point", file: string, line: number, } | { "e": "function", key: string, name: string, } | { "e": "hold" } & Held | { "e": "moment" } & Traced | { "e": "busy", file?: string, } | { "e": "unfit", name: string, message: string, } | { "e": "linter" } | { "e": "retries" } | { "e": "browser" } | { "e": "workers" } | { "e": "random" } | { "e": "calendar" } | { "e": "file_times" } | { "e": "distorted" };
 
-export type TestEnded = { file: string, name: string, status: Status, ms: number, message: string, project?: string,
+export type TestEnded = { file: string, name: string, status: Status, ms: number, message: string,
+/**
+ * The frames of a failure, one to a line.
+ */
+stack?: string, project?: string,
 /**
  * The runner's time limit, if that is what failed it.
  */
@@ -232,9 +236,36 @@ instant: boolean, unreal?: Unreal,
 /**
  * The file and the test that were running.
  */
-file?: string, test?: string, caller?: Caller, };
+file?: string, test?: string, caller?: Line, detail?: string, calledFrom?: Array<Line>, };
 
-export type Caller = { file: string, line: number, };
+/**
+ * One step in the order of a test's events.
+ */
+export type Traced = { what: Happening, key?: string, call?: number,
+/**
+ * Microseconds on a clock that all processes share.
+ */
+at: number, unreal?: Unreal,
+/**
+ * The length of a timer that this test set, and that fires only once.
+ */
+sleptMs?: number, detail?: string, calledFrom?: Array<Line>,
+/**
+ * The file and the test that were running.
+ */
+file?: string, test?: string, };
+
+export type Happening = "started" | "ended" | "fired" | "held" | "released" | "test_ended";
+
+/**
+ * A line of a project's file, from 1.
+ */
+export type Line = { file: string, line: number, };
+
+/**
+ * The pins that one test gets in place of all that the rest of the run gets.
+ */
+export type OwnPins = { file: string, name: string, pins: { [key in string]: { [key in number]: number } }, };
 
 /**
  * Why no real machine could bring about a delay of a wait.

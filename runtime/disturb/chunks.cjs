@@ -5,7 +5,8 @@
 const { callerOf } = require('../host/caller.cjs');
 const { plan } = require('../host/plan.cjs');
 const { after, block } = require('../host/time.cjs');
-const { state } = require('../host/waits.cjs');
+const trace = require('../host/trace.cjs');
+const { ofChild, ofSocket } = require('./io/details.cjs');
 const { afterEach, intercept, override } = require('./patch.cjs');
 const points = require('./points.cjs');
 
@@ -106,7 +107,7 @@ function spaceWrites() {
   override(prototype, 'write', prototype.write);
   intercept(prototype, 'write', function trap(write, socket, args) {
     // The output of a process that runs tests is the runner's channel.
-    const isOutput = socket.fd === 1 && !state.during.file;
+    const isOutput = socket.fd === 1 && !trace.during().file;
     const point = isOutput || readers.has(socket) ? points.pass('write', callerOf(trap, /^node:internal\/console\//)) : undefined;
     const gap = point && begun.has(socket) ? take(point, 'late_write', GAP_MS) : 0;
     if (point) begun.add(socket);
@@ -132,8 +133,8 @@ function sendLater(socket, ms) {
 
 function install() {
   const net = require('node:net');
-  afterEach(net.Socket.prototype, 'connect', (socket, caller) => rechunk(socket, caller));
-  afterEach(net.Server.prototype, 'listen', (server, caller) => {
+  afterEach(net.Socket.prototype, 'connect', ofSocket, (socket, caller) => rechunk(socket, caller));
+  afterEach(net.Server.prototype, 'listen', ofSocket, (server, caller) => {
     // HTTP and TLS servers take their bytes straight from the socket's handle.
     if (Object.getPrototypeOf(server) !== net.Server.prototype) return;
     override(server, 'emit', (/** @type {string} */ event, /** @type {any[]} */ ...args) => {
@@ -141,7 +142,7 @@ function install() {
       return Reflect.apply(net.Server.prototype.emit, server, [event, ...args]);
     });
   });
-  afterEach(/** @type {any} */ (require('node:child_process')).ChildProcess.prototype, 'spawn', (child, caller) => {
+  afterEach(/** @type {any} */ (require('node:child_process')).ChildProcess.prototype, 'spawn', ofChild, (child, caller) => {
     for (const stream of [child.stdout, child.stderr]) if (stream) rechunk(stream, caller, child);
   });
   spaceWrites();

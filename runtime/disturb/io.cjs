@@ -3,6 +3,10 @@
 'use strict';
 
 const { syncBuiltinESMExports } = require('node:module');
+const { ofOperation } = require('../host/origin.cjs');
+const { plan } = require('../host/plan.cjs');
+const { sandbox } = require('../host/sandbox.cjs');
+const { byName, ofFetch, withTarget } = require('./io/details.cjs');
 const { late } = require('./io/operation.cjs');
 const { intercept } = require('./patch.cjs');
 
@@ -19,29 +23,50 @@ const SUBTLE = 'decrypt deriveBits deriveKey digest encrypt exportKey generateKe
 /**
  * @param {any} owner
  * @param {string} names
- * @param {import('./io/operation.cjs').Style} style
+ * @param {Omit<import('./io/operation.cjs').Style, 'describe'>} style
+ * @param {typeof withTarget} [describer]
  */
-function delayAll(owner, names, style) {
-  for (const name of names.split(' ')) intercept(owner, name, late(style));
+function delayAll(owner, names, style, describer = byName) {
+  for (const name of names.split(' ')) intercept(owner, name, late({ ...style, describe: describer(name) }));
+}
+
+/** The functions that stand for `fetch` and tell of their requests. @type {WeakSet<Function>} */
+const fetches = new WeakSet();
+
+/** A mock server puts its own `fetch` in front of ours. Its requests are no I/O, but a finding still names them. */
+function begin() {
+  const { global } = sandbox;
+  const found = Object.getOwnPropertyDescriptor(global, 'fetch')?.value;
+  // A test may compare its spy with what it finds there.
+  if (!plan.pins || typeof found !== 'function' || fetches.has(found) || found.mock || found.isSinonProxy) return;
+  const value = new Proxy(found, {
+    apply: function trap(original, self, args) {
+      ofOperation(ofFetch(args), trap);
+      return Reflect.apply(original, self, args);
+    },
+  });
+  fetches.add(value);
+  Reflect.defineProperty(global, 'fetch', { value });
 }
 
 function install() {
   const fs = require('node:fs');
   for (const [owner, promised] of /** @type {[any, boolean][]} */ ([[fs, false], [fs.promises, true]])) {
-    delayAll(owner, FS_WRITES, { promised, usual: 'start', deferrable: true });
-    delayAll(owner, FS_READS, { promised, usual: 'finish', deferrable: true });
+    delayAll(owner, FS_WRITES, { promised, usual: 'start', deferrable: true }, withTarget);
+    delayAll(owner, FS_READS, { promised, usual: 'finish', deferrable: true }, withTarget);
   }
   delayAll(fs, FS_HANDLES, { usual: 'finish' });
   const dns = require('node:dns');
-  delayAll(dns, DNS, { usual: 'finish' });
-  delayAll(dns.promises, DNS, { promised: true, usual: 'finish' });
+  delayAll(dns, DNS, { usual: 'finish' }, withTarget);
+  delayAll(dns.promises, DNS, { promised: true, usual: 'finish' }, withTarget);
   delayAll(require('node:zlib'), ZLIB, { usual: 'finish' });
   const crypto = require('node:crypto');
   delayAll(crypto, CRYPTO, { usual: 'finish' });
   delayAll(Object.getPrototypeOf(crypto.webcrypto.subtle), SUBTLE, { promised: true, usual: 'finish' });
-  intercept(globalThis, 'fetch', late({ promised: true, usual: 'start', deferrable: true }));
+  intercept(globalThis, 'fetch', late({ promised: true, usual: 'start', deferrable: true, describe: ofFetch }));
+  if (globalThis.fetch) fetches.add(globalThis.fetch);
   require('./io/streams.cjs').install();
   syncBuiltinESMExports();
 }
 
-module.exports = { install };
+module.exports = { begin, install };

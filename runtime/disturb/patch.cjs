@@ -3,6 +3,7 @@
 
 const { promisify } = require('node:util');
 const { callerOf } = require('../host/caller.cjs');
+const { ofOperation } = require('../host/origin.cjs');
 
 /** @typedef {import('../host/caller.cjs').Caller} Caller */
 /** @typedef {(original: Function, self: any, args: any[]) => any} Trap */
@@ -35,13 +36,15 @@ function override(object, name, value) {
  * Calls `decorate` on the result of each call that the user's code is behind.
  * @param {any} owner
  * @param {string} name
+ * @param {(made: any) => string} detailOf
  * @param {(made: any, caller: Caller) => void} decorate
  */
-function afterEach(owner, name, decorate) {
+function afterEach(owner, name, detailOf, decorate) {
   intercept(owner, name, function trap(original, self, args) {
     const result = Reflect.apply(original, self, args);
     const caller = callerOf(trap, true);
-    if (caller) decorate(typeof result === 'object' ? result : self, caller);
+    const made = typeof result === 'object' ? result : self;
+    if (caller) decorate(made, { ...caller, origin: ofOperation(detailOf(made), trap) });
     return result;
   });
 }

@@ -3,8 +3,9 @@
 'use strict';
 
 const { isIgnored, keyOf } = require('../host/lines.cjs');
+const { describe } = require('../host/origin.cjs');
 const { log, plan } = require('../host/plan.cjs');
-const { state } = require('../host/waits.cjs');
+const trace = require('../host/trace.cjs');
 
 /**
  * @typedef {import('../host/caller.cjs').Caller & { call: number }} Point
@@ -27,6 +28,7 @@ function pass(kind, caller) {
   const line = `${caller.line}:${caller.file}`;
   if (!announced.has(line)) log({ e: 'point', file: caller.file, line: caller.line });
   announced.add(line);
+  trace.busy();
   const call = (calls.get(`${kind}:${line}`) ?? 0) + 1;
   calls.set(`${kind}:${line}`, call);
   return { ...caller, call };
@@ -60,7 +62,8 @@ function anyPinned(phase) {
 function record(point, phase, ms) {
   const key = keyOf(phase, point);
   log({ e: 'function', key, name: point.name });
-  log({ e: 'hold', key, call: point.call, ms, instant: false, ...state.during });
+  log({ e: 'hold', key, call: point.call, ms, instant: false, ...describe(point.origin), ...trace.during() });
+  trace.moment({ what: 'held', key, call: point.call });
 }
 
 const countAfresh = () => calls.clear();

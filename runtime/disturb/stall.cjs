@@ -6,11 +6,14 @@
 'use strict';
 
 const { hashName } = require('../engine/draws.cjs');
-const { callerOf, isProgramCalling } = require('../host/caller.cjs');
+const { callerOf, callersOf, isProgramCalling } = require('../host/caller.cjs');
 const clock = require('../host/clock.cjs');
+const { keyOf } = require('../host/lines.cjs');
+const { ofOperation } = require('../host/origin.cjs');
 const { plan } = require('../host/plan.cjs');
 const { now } = require('../host/time.cjs');
 const timers = require('../host/timers.cjs');
+const trace = require('../host/trace.cjs');
 const points = require('./points.cjs');
 
 /** One chance in this many is taken, and the next seed takes the next, so ten seeds try each once. */
@@ -19,6 +22,8 @@ const PERIOD = 10;
 const STALLS_PER_TEST = 2;
 /** Finding a caller takes some microseconds, so a test that sets more timers than this has the rest left alone. */
 const TIMERS_PER_TEST = 300;
+/** A function of this name does nothing but wait, so its timer belongs to whoever called it. */
+const SLEEPS = /^(sleep|delay|wait|pause|nap)(Ms|For)?$/;
 const settled = Promise.resolve();
 
 const fresh = (name = '') => ({ turn: hashName(Math, 0, name) >>> 0, stalls: 0, timers: 0, began: now(), hasRead: false });
@@ -49,15 +54,31 @@ function offer(point, phase, matters) {
 /** @param {import('../host/caller.cjs').Caller} caller */
 function beforeRead(caller) {
   const point = points.pass('stall', caller);
+  if (point && points.pinned(point, 'stall')) point.origin = { callers: callersOf(beforeRead) };
   if (point) offer(point, 'stall', test.hasRead || timers.anyPending());
   test.hasRead = true;
+}
+
+/** @type {(timer: import('../host/timers.cjs').Timer, point: points.Point) => void} */
+function traceTimer(timer, point) {
+  const { timeout } = timer;
+  const ms = Math.trunc(timeout._idleTimeout);
+  point.origin = ofOperation(`a timer of ${ms} ms`, traceTimer);
+  const { frames, lines } = point.origin.callers ?? (ms >= plan.max / 2 ? callersOf(traceTimer) : { frames: [], lines: () => [] });
+  const helper = frames.slice(0, 2).findIndex((frame) => SLEEPS.test(frame.getFunctionName() ?? ''));
+  const calledFrom = helper < 0 ? undefined : lines().slice(helper + 1, helper + 2).map(({ file, line }) => ({ file, line }));
+  const fields = { key: keyOf('before_timer', point), call: point.call, detail: point.origin.detail, calledFrom };
+  const during = trace.during();
+  timer.onFire.push(() => trace.moment({ what: 'fired', ...fields, sleptMs: timeout._repeat || during !== trace.during() ? undefined : ms }));
 }
 
 /** @param {import('../host/timers.cjs').Timer} timer */
 function beforeTimer(timer) {
   timer.movable = isProgramCalling(beforeTimer, timers.NODE_MODULES);
-  const point = timer.movable && test.timers++ < TIMERS_PER_TEST && points.pass('timer', callerOf(beforeTimer, timers.NODE_MODULES));
+  timer.caller = timer.movable && test.timers++ < TIMERS_PER_TEST ? callerOf(beforeTimer, timers.NODE_MODULES) : undefined;
+  const point = points.pass('timer', timer.caller);
   if (!point) return;
+  traceTimer(timer, point);
   offer(point, 'before_timer', test.hasRead || timers.anyPending());
   // Between two timers of one piece of code, the stall before the second stands for the stall after the first.
   const isFirst = !afterIsDue;

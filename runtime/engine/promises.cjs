@@ -48,6 +48,7 @@ const createWatch = (context, parts) => {
       const isOperation = alreadySettled ? wait.kind !== Kind.AwaitStored && wait.kind !== Kind.ThenStored : !turns.justResumed(called);
       const instant = turns.isSameTurn(called);
       if (!instant && context.host.isTimerTurn()) wait.pass.unreal = 'late_timer';
+      if (wait.pass.call && context.host.ended) context.host.ended(wait.site, wait.pass, isOperation);
       if (isOperation || context.plan.pins) parts.pauses.start(wait.site, wait.pass, instant, resume);
       else resume();
     };

@@ -51,11 +51,13 @@ const createSites = (context) => {
       }
       return site;
     },
-    pass: (site, forced) => {
+    pass: (site, forced, origin) => {
       const call = ++site.calls;
       if (isSpent(site) || (context.timersAreFake() && !site.isRealIo)) return void 0;
       site.spent += PASS_COST_MS;
-      return { call, ms: delayOfCall(math, plan, site, forced), forced };
+      const pass = { call, ms: delayOfCall(math, plan, site, forced), forced, origin };
+      if (host.passed) host.passed(pass);
+      return pass;
     },
     reset: () => sites.forEach((site) => (site.calls = site.spent = 0)),
   };

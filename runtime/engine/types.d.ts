@@ -1,5 +1,6 @@
 // The shapes that the engine's modules share.
 
+import type { Origin } from '../host/origin.cjs';
 import type { Held, Plan, RuntimeEvent } from '../protocol';
 
 export type { Plan };
@@ -43,12 +44,14 @@ export interface Pass {
   ms: number;
   forced?: boolean;
   unreal?: Held['unreal'];
+  origin?: Origin;
 }
 
 export interface Hold extends Held {
   e: 'hold';
   /** It lasts its whole length, whatever else is going on. */
   exact: boolean;
+  origin?: Origin;
   forced?: boolean;
 }
 
@@ -59,6 +62,10 @@ export interface Host {
   /** Whether the code that runs now was woken by a timer. */
   isTimerTurn(): boolean;
   log(event: RuntimeEvent): void;
+  /** The user's code is at a site. Only Node's host keeps a trace. */
+  passed?: (pass: Pass) => void;
+  /** What a wait is for has ended, which may only be other code of the user's. Any delay comes next. */
+  ended?: (site: Site, pass: Pass, isOperation: boolean) => void;
   /** Calls `done` once the pending microtasks have run. */
   drain(done: () => void): void;
   wait(hold: Hold, done: (waited: number) => void): void;
@@ -76,7 +83,7 @@ export interface Sites {
   /** The site with this key. A new one draws by `name`, and is reported as reached unless that is empty. */
   get(key: string, ms: number, name: string): Site;
   /** Counts a call; nothing if the site must stay out of the way. */
-  pass(site: Site, forced?: boolean): Pass | undefined;
+  pass(site: Site, forced?: boolean, origin?: Origin): Pass | undefined;
   /** Starts the call counts and budgets again, for a new test. */
   reset(): void;
 }

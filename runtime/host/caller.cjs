@@ -8,7 +8,8 @@ const { fileURLToPath } = require('node:url');
 const { plan } = require('./plan.cjs');
 const { sandbox } = require('./sandbox.cjs');
 
-/** @typedef {{ file: string, line: number, name: string }} Caller */
+/** @typedef {{ file: string, line: number, name: string, origin?: import('./origin.cjs').Origin }} Caller */
+/** @typedef {{ frames: NodeJS.CallSite[], lines: () => Caller[] }} Callers the user's frames, innermost first */
 
 const wanted = new Set(plan.userFiles);
 const OURS = path.dirname(__dirname);
@@ -33,22 +34,33 @@ const context = {
 /**
  * @param {any} errors the `Error` of some realm
  * @param {Function} below the frames from this function up are dropped
- * @param {boolean} raw call sites, or else text as source maps have corrected it
- * @param {number} [depth]
+ * @param {number} depth
+ * @returns {{ stack: any }} which is put into words only when it is first read
  */
-function stack(errors, below, raw, depth = FRAMES) {
-  const { prepareStackTrace, stackTraceLimit } = errors;
+function capture(errors, below, depth) {
+  const { stackTraceLimit } = errors;
   errors.stackTraceLimit = 0;
   const holder = new errors();
   errors.stackTraceLimit = depth;
-  if (raw) errors.prepareStackTrace = (/** @type {Error} */ _, /** @type {unknown} */ frames) => frames;
+  errors.captureStackTrace(holder, below);
+  errors.stackTraceLimit = stackTraceLimit;
+  return holder;
+}
+
+/** @type {(below: Function, depth?: number) => NodeJS.CallSite[]} */
+function framesBelow(below, depth = FRAMES) {
+  const { prepareStackTrace } = Error;
+  Error.prepareStackTrace = (_, frames) => frames;
   try {
-    errors.captureStackTrace(holder, below);
-    return holder.stack;
+    const { stack } = capture(Error, below, depth);
+    return Array.isArray(stack) ? stack : [];
   } finally {
-    Object.assign(errors, { prepareStackTrace, stackTraceLimit });
+    Error.prepareStackTrace = prepareStackTrace;
   }
 }
+
+/** The stack whose text source maps will correct. @param {Function} below */
+const mappedStack = (below) => capture(sandbox.global.Error, below, FRAMES);
 
 /**
  * A job with no delays lists no files, and then all outside `node_modules` are the user's.
@@ -59,8 +71,8 @@ function scriptOf(name) {
   if (!script) {
     const absolute = name.startsWith('file:') ? fileURLToPath(name) : name;
     const file = path.relative(plan.root, absolute).replaceAll('\\', '/');
-    const isUsers = plan.injected ? wanted.has(file) : path.isAbsolute(absolute) && !/^\.\.\/|(^|\/)node_modules\//.test(file);
-    scripts.set(name, (script = { absolute, file, owner: RUNNERS.test(file) ? 'runner' : isUsers ? 'user' : 'library' }));
+    const isListed = plan.injected ? wanted.has(file) : path.isAbsolute(absolute) && !/^\.\.\/|(^|\/)node_modules\//.test(file);
+    scripts.set(name, (script = { absolute, file, owner: RUNNERS.test(file) ? 'runner' : isListed ? 'user' : 'library' }));
   }
   return script;
 }
@@ -74,26 +86,50 @@ const isOurs = (name) => name.startsWith(OURS) || name === 'node:internal/util';
  * @param {RegExp} [through] the modules of Node's that may stand between
  */
 function isProgramCalling(below, through) {
-  /** @type {NodeJS.CallSite[]} */
-  const frames = stack(Error, below, true, NEAREST_FRAMES);
-  const name = Array.isArray(frames) && frames.map((frame) => frame.getFileName()).find((one) => one && !isOurs(one) && !through?.test(one));
+  const name = framesBelow(below, NEAREST_FRAMES).map((frame) => frame.getFileName()).find((one) => one && !isOurs(one) && !through?.test(one));
   return Boolean(name && !name.startsWith('node:') && scriptOf(name).owner !== 'runner');
 }
 
 /**
  * @param {NodeJS.CallSite} frame
- * @param {string} absolute
- * @param {Function} below
- * @param {number} nth how many frames of the same file stand above this one
+ * @param {NodeJS.CallSite[]} frames the stack that it is part of
+ * @param {() => { stack: unknown }} mapped the same stack
  */
-function sourceLine(frame, absolute, below, nth) {
-  const line = frame.getLineNumber() ?? 1;
+function sourceLine(frame, frames, mapped) {
+  const [name, line] = [String(frame.getFileName()), frame.getLineNumber() ?? 1];
+  const { absolute } = scriptOf(name);
   const map = sandbox.sourceMapOf(absolute);
   if (map && !sourceMaps.has(map)) sourceMaps.set(map, new SourceMap(map));
   const entry = map && sourceMaps.get(map)?.findEntry(line - 1, (frame.getColumnNumber() ?? 1) - 1);
   if (entry && 'originalLine' in entry) return entry.originalLine + 1;
-  const text = String(stack(sandbox.global.Error, below, false));
-  return Number.parseInt(text.split(`${absolute}:`)[nth + 1], 10) || line;
+  const nth = frames.filter((other) => other.getFileName() === name).indexOf(frame);
+  return Number.parseInt(String(mapped().stack).split(`${absolute}:`)[nth + 1], 10) || line;
+}
+
+/** @type {(frame: NodeJS.CallSite, frames: NodeJS.CallSite[], mapped: () => { stack: unknown }) => Caller} */
+function placeOf(frame, frames, mapped) {
+  const { file } = scriptOf(String(frame.getFileName()));
+  const key = `${file}:${frame.getLineNumber()}:${frame.getColumnNumber()}`;
+  const place = known.get(key) ?? { file, line: sourceLine(frame, frames, mapped), name: frame.getFunctionName() ?? '<anonymous>' };
+  known.set(key, place);
+  return place;
+}
+
+/** @param {NodeJS.CallSite} frame */
+function isUsers(frame) {
+  const name = frame.getFileName();
+  return Boolean(name && !name.startsWith('node:') && scriptOf(name).owner === 'user' && frame.getFunctionName() !== '__FlakeMonster__');
+}
+
+/**
+ * Every frame of the user's. Reading a source map takes time, so their lines are found only when asked for.
+ * @param {Function} below
+ * @returns {Callers}
+ */
+function callersOf(below) {
+  const [all, mapped] = [framesBelow(below), mappedStack(below)];
+  const frames = all.filter(isUsers);
+  return { frames, lines: () => frames.map((frame) => placeOf(frame, all, () => mapped)) };
 }
 
 /**
@@ -103,9 +139,7 @@ function sourceLine(frame, absolute, below, nth) {
  * @returns {Caller | undefined}
  */
 function callerOf(below, throughNode = false, skip = 0) {
-  /** @type {NodeJS.CallSite[]} */
-  const frames = stack(Error, below, true);
-  if (!Array.isArray(frames)) return undefined;
+  const frames = framesBelow(below);
   let direct = throughNode !== true;
   for (const frame of frames) {
     const name = frame.getFileName();
@@ -116,17 +150,10 @@ function callerOf(below, throughNode = false, skip = 0) {
       continue;
     }
     direct = false;
-    const { absolute, file, owner } = scriptOf(name);
-    if (owner === 'runner') return undefined;
-    if (owner !== 'user' || frame.getFunctionName() === '__FlakeMonster__' || skip-- > 0) continue;
-    const key = `${file}:${frame.getLineNumber()}:${frame.getColumnNumber()}`;
-    if (!known.has(key)) {
-      const nth = frames.filter((other) => other.getFileName() === name).indexOf(frame);
-      known.set(key, { file, line: sourceLine(frame, absolute, below, nth), name: frame.getFunctionName() ?? '<anonymous>' });
-    }
-    return known.get(key);
+    if (scriptOf(name).owner === 'runner') return undefined;
+    if (isUsers(frame) && skip-- <= 0) return placeOf(frame, frames, () => mappedStack(below));
   }
   return context.inherited;
 }
 
-module.exports = { callerOf, context, isProgramCalling };
+module.exports = { callerOf, callersOf, context, isProgramCalling };

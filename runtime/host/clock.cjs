@@ -5,7 +5,6 @@
 const { syncBuiltinESMExports } = require('node:module');
 const { performance } = require('node:perf_hooks');
 const { callerOf, isProgramCalling } = require('./caller.cjs');
-const { plan } = require('./plan.cjs');
 const { block, now, wallNow } = require('./time.cjs');
 const timers = require('./timers.cjs');
 const { state } = require('./waits.cjs');
@@ -50,7 +49,7 @@ let reading = false;
 
 const sleeps = () => timers.firedSoFar() + blockingWaits;
 
-const waitsSoFar = () => ({ sleeps: sleeps(), delayed: plan.pins ? 0 : state.spent });
+const waitsSoFar = () => ({ sleeps: sleeps(), delayed: state.spent });
 
 /**
  * Finding a caller takes time, which would part two reads that follow each other at once. So within a burst of reads

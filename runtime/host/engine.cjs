@@ -2,9 +2,11 @@
 'use strict';
 
 const { createEngine } = require('../engine/create.cjs');
+const { describe, ofWait } = require('./origin.cjs');
 const { plan, log } = require('./plan.cjs');
 const { now } = require('./time.cjs');
 const timers = require('./timers.cjs');
+const trace = require('./trace.cjs');
 const waits = require('./waits.cjs');
 
 const KEY = 'flake-monster[jt92-se2j!]';
@@ -12,11 +14,22 @@ const KEY = 'flake-monster[jt92-se2j!]';
 /** @type {import('../engine/types').Engine | undefined} */
 let built;
 
+/** @type {NonNullable<import('../engine/types').Host['passed']>} */
+function passed(pass) {
+  trace.busy();
+  if (!pass.forced && (pass.ms || trace.hasRoom())) pass.origin ??= ofWait(pass.call);
+}
+
+/** @type {NonNullable<import('../engine/types').Host['ended']>} */
+function ended({ key }, { call, origin, unreal }, isOperation) {
+  if ((isOperation || origin?.detail) && trace.hasRoom()) trace.moment({ what: 'ended', key, call, unreal, ...(waits.isHolding() ? describe(origin) : { detail: origin?.detail }) });
+}
+
 /** @returns {import('../engine/types').Engine} */
 function engine() {
   if (built) return built;
   /** @type {import('../engine/types').Host} */
-  const host = { now, allows: waits.allows, wait: waits.wait, log, drain: timers.drain, isTimerTurn: timers.isTimerTurn };
+  const host = { now, allows: waits.allows, wait: waits.wait, log, passed, ended, drain: timers.drain, isTimerTurn: timers.isTimerTurn };
   built = /** @type {import('../engine/types').Realm} */ (globalThis)[KEY] ?? createEngine(globalThis, plan, host);
   Object.defineProperty(globalThis, KEY, { value: built, configurable: true });
   timers.start();

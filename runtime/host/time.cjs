@@ -12,6 +12,9 @@ let settingOwnTimer = false;
 /** Milliseconds since this thread loaded the preload. */
 const now = () => Number(ticks() - epoch) / 1e6;
 
+/** The time on a clock that all processes share. */
+const microseconds = () => Number(ticks() / 1000n);
+
 /**
  * Stops this thread, as losing the processor would.
  * @param {number} ms
@@ -30,4 +33,4 @@ function after(callback, ms) {
   return timer;
 }
 
-module.exports = { after, block, isSettingOwnTimer: () => settingOwnTimer, now, ticks, wallNow: Date.now };
+module.exports = { after, block, isSettingOwnTimer: () => settingOwnTimer, microseconds, now, wallNow: Date.now };

@@ -9,12 +9,13 @@ const { after, isSettingOwnTimer } = require('./time.cjs');
 
 /**
  * Node's own fields of a timer. `_idleNext` is null while it runs, and `_idleStart` until it is set.
- * @typedef {{ _destroyed: boolean, _idleStart: number | null, _idleTimeout: number, _idleNext: unknown, refresh(): void }} Timeout
+ * @typedef {{ _destroyed: boolean, _idleStart: number | null, _idleTimeout: number, _idleNext: unknown, _repeat: unknown, refresh(): void }} Timeout
  * @typedef {object} Timer
  * @property {Timeout} timeout
  * @property {boolean} [movable] it is the program's, and not the runner's or Node's
  * @property {{ start: number | null, due: number }} [moved] when it falls due, until it is set again
- * @property {() => void} [onFire] called just before its next callback
+ * @property {import('./caller.cjs').Caller} [caller] the user's line that set it
+ * @property {(() => void)[]} onFire called just before its next callback
  */
 
 /** Ended timers are dropped when the table has doubled, and not before it has this many. */
@@ -42,7 +43,7 @@ const drain = (done) => void settled.then(() => nextTick(() => settled.then(() =
 /** @type {(id: number, type: string, trigger: number, timeout: Timeout) => void} */
 function init(id, type, _trigger, timeout) {
   if (type !== 'Timeout' || isSettingOwnTimer()) return;
-  const timer = { timeout };
+  const timer = { timeout, onFire: [] };
   timers.set(id, timer);
   // An error in an async hook would end the process.
   for (const listener of listeners) attempt('timers', () => listener(timer));
@@ -58,9 +59,7 @@ function before(id) {
   fired++;
   openTurns++;
   drain(() => openTurns--);
-  const { onFire } = timer;
-  timer.onFire = undefined;
-  onFire?.();
+  for (const listener of timer.onFire.splice(0)) attempt('timers', listener);
 }
 
 const hook = createHook(/** @type {any} */ ({ init, before, trackPromises: false }));

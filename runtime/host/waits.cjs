@@ -5,9 +5,11 @@
 const { AsyncResource } = require('node:async_hooks');
 const { clearTimeout, setImmediate } = require('node:timers');
 const { callerOf } = require('./caller.cjs');
+const { describe } = require('./origin.cjs');
 const { plan, log } = require('./plan.cjs');
 const { after, now } = require('./time.cjs');
 const timers = require('./timers.cjs');
+const trace = require('./trace.cjs');
 
 const activeResources = process.getActiveResourcesInfo?.bind(process) ?? (() => ['unknown']);
 /** Resources that a runner's own plumbing keeps open, or that we judge in another way. */
@@ -20,8 +22,6 @@ let polling = false;
 const state = {
   /** Operations on the thread pool, which Node does not list. */
   operations: 0,
-  /** @type {{ file?: string, test?: string }} */
-  during: {},
   spentInTest: 0,
   spent: 0,
 };
@@ -49,21 +49,23 @@ function schedulePoll(soon) {
 
 /** Delays may take ten of the longest in one test, and about as long as the rest of the process. */
 function allows() {
-  return state.spentInTest < 10 * plan.max + (state.during.test ? 0 : now() / 2) && state.spent < 10 * plan.max + now() / 2;
+  return state.spentInTest < 10 * plan.max + (trace.during().test ? 0 : now() / 2) && state.spent < 10 * plan.max + now() / 2;
 }
 
 /** Code that reads the clock, or races with another process, needs some delays in full. */
 function patient() {
-  return plan.patient && (state.spentInTest < 3 * plan.max || !state.during.test) && state.spent < 6 * plan.max + now() / 4;
+  return plan.patient && (state.spentInTest < 3 * plan.max || !trace.during().test) && state.spent < 6 * plan.max + now() / 4;
 }
 
 /** @type {import('../engine/types').Host['wait']} */
-function wait(hold, done) {
-  const begun = now();
+function wait({ origin, ...hold }, done) {
   if (plan.step && !hold.exact) hold.ms = Math.max(plan.min, Math.min(hold.ms, Math.max(timers.untilNext(), 0) + 3));
   // Whether a forced delay stands for a missing `await` depends on who made this call.
   const caller = hold.forced && hold.exact && plan.events ? callerOf(wait, true, 1) : undefined;
-  log({ ...hold, ...state.during, caller });
+  log({ ...hold, ...describe(origin), ...trace.during(), caller });
+  const { key, call } = hold;
+  trace.moment({ what: 'held', key, call });
+  const begun = now();
   const resume = AsyncResource.bind(done);
   const deadline = begun + hold.ms;
   /** @type {Waiter} */
@@ -74,9 +76,11 @@ function wait(hold, done) {
       clearTimeout(timer);
       waiters.splice(waiters.indexOf(waiter), 1);
       const waited = now() - begun;
-      const charge = waited / (waiters.length + 1);
+      // A pin's time is not taken from the tests that have a seed in the same run.
+      const charge = hold.exact ? 0 : waited / (waiters.length + 1);
       state.spent += charge;
       state.spentInTest += charge;
+      trace.moment({ what: 'released', key, call });
       resume(waited);
     },
   };
@@ -86,4 +90,7 @@ function wait(hold, done) {
   if (waiter.floor < deadline) schedulePoll(true);
 }
 
-module.exports = { allows, state, wait };
+/** Whether a pin is holding anything back. */
+const isHolding = () => Boolean(plan.pins) && waiters.length > 0;
+
+module.exports = { allows, isHolding, state, wait };

@@ -15,14 +15,18 @@ const toPath = (file) => (file.startsWith('file:') ? fileURLToPath(file) : file)
 
 /** The longest `t.timeout()` of each file. AVA does not say which test set it. @type {Map<string, number>} */
 const longestLimits = new Map();
+/** Tests can have pins of their own only if they run one at a time. */
+const takesTurns = plan.ordered || plan.workers === 1 || plan.tests?.length === 1 || Boolean(plan.tests && plan.ownPins.length > 0);
 
 /** @param {import('../host/tools.cjs').Tool} tool */
 function start({ folder }) {
   if (['reset-cache', 'debug'].includes(process.argv[2]) || !suite.claim('ava')) return;
   take(['--watch', '-w', '--fail-fast']);
   add('--no-fail-fast');
+  process.env.FLAKE_MONSTER_AVA = folder;
   if (plan.files) select(plan.files);
   const workers = suite.workers();
+  if (takesTurns && !workers && take(['--serial', '-s'], false, [...process.argv]) === undefined) add('--serial');
   if (workers) {
     take(['--serial', '-s']);
     take(['--concurrency', '-c'], true);
@@ -92,6 +96,9 @@ function timeLimitOf(file, error, ms) {
   return /at Timeout\..*\/ava\/lib\/test\.js:/.test(origin) ? Math.min(ms, longestLimits.get(file) ?? ms) : undefined;
 }
 
+/** AVA has picked out the failing line of the test's file. @type {(error: any) => string} */
+const stackOf = (error) => `${error?.source ? `at ${error.source.file}:${error.source.line}:1\n` : ''}${error?.stack ?? ''}`;
+
 /** @param {string[]} files */
 function select(files) {
   const here = files.filter((file) => file.startsWith(process.cwd() + path.sep));
@@ -114,20 +121,61 @@ function receive(file, message) {
     const timeLimitMs = timeLimitOf(file, err, ms);
     if (type === 'test-timeout-configured') longestLimits.set(file, Math.max(period, longestLimits.get(file) ?? 0));
     else if (type === 'test-passed') suite.report({ file, name, status: 'pass', ms });
-    else if (type === 'test-failed') suite.report({ file, name, status: 'fail', ms, error, timeLimitMs });
+    else if (type === 'test-failed') suite.report({ file, name, status: 'fail', ms, error, stack: stackOf(err), timeLimitMs });
     else if (type === 'selected-test' && (skip || todo)) suite.report({ file, name, status: 'skip' });
     else if (['uncaught-exception', 'unhandled-rejection', 'hook-failed', 'internal-error'].includes(type)) suite.fault(file, error, timeLimitMs);
   });
 }
 
-/** A worker thread, which is AVA's if it was given a test file. */
+/** A worker thread or a child process, which is AVA's if it is given a test file. */
 function watch() {
-  if (threads.isMainThread) return;
+  const folder = process.env.FLAKE_MONSTER_AVA;
+  if (!folder) return;
   // `workerData` is not there yet while a preload runs.
-  process.nextTick(() => {
-    const file = threads.workerData?.options?.file;
-    if (process.env.FLAKE_MONSTER_RUNNER === 'ava' && file) suite.enter(globalThis, toPath(file));
-  });
+  if (!threads.isMainThread) return process.nextTick(() => enterFile(folder, threads.workerData?.options?.file));
+  if (!plan.machine || !process.argv[1]?.startsWith(folder)) return;
+  // A listener of our own would keep the channel open.
+  const { emit } = /** @type {any} */ (process);
+  /** @type {any} */ (process).emit = function (/** @type {string} */ event, /** @type {any} */ message) {
+    if (event === 'message') enterFile(folder, message?.ava?.options?.file);
+    return emit.apply(this, arguments);
+  };
+}
+
+/**
+ * @param {string} folder AVA's own
+ * @param {string | undefined} file
+ */
+function enterFile(folder, file) {
+  if (!file) return;
+  suite.enter(globalThis, toPath(file));
+  // With delays alone, calls are counted from the start of the file, as they were when such replays were printed.
+  if (!plan.machine) return;
+  import(pathToFileURL(path.join(folder, 'lib/test.js')).href).then(
+    (loaded) => attempt('ava', () => markStarts(loaded.default.prototype, toPath(file))),
+    // Without it, the whole file counts as one stretch.
+    () => {},
+  );
+}
+
+/**
+ * @param {any} prototype of AVA's `Test`, which stands for hooks too
+ * @param {string} file
+ */
+function markStarts(prototype, file) {
+  const { run } = prototype;
+  prototype.run = function () {
+    if (this.metadata.type !== 'test') return run.apply(this, arguments);
+    if (!takesTurns && !this.metadata.serial) {
+      suite.beginAlongside(file, this.title);
+      return run.apply(this, arguments);
+    }
+    suite.begin(file, this.title);
+    const result = run.apply(this, arguments);
+    const end = () => (suite.end(), suite.enterBlock(file));
+    Promise.resolve(result).then(end, end);
+    return result;
+  };
 }
 
 module.exports = { start, watch };

@@ -29,6 +29,7 @@ function install(suite) {
     handlers.push((/** @type {any} */ event, /** @type {any} */ state) => {
       if (event.name === 'run_start') prepare(state);
       if (event.name === 'test_started') begin(event.test);
+      if (event.name === 'test_fn_success' || event.name === 'test_fn_failure') suite.end();
     });
     return;
   }
@@ -38,6 +39,7 @@ function install(suite) {
   if (!root) return;
   sandbox.beforeAll(() => prepare(sandbox[symbol]));
   sandbox.beforeEach(() => void begin(sandbox[symbol].currentlyRunningTest));
+  sandbox.afterEach(() => suite.end());
 }
 
 if (suite) install(suite);

@@ -82,7 +82,7 @@ class Reporter {
         const status = failed ? 'fail' : one.status === 'passed' ? 'pass' : 'skip';
         const project = test.context.config.displayName?.name;
         const timeLimitMs = timeLimitOf(one.failureMessages[0], one.duration);
-        suite.report({ file, name: [...one.ancestorTitles, one.title].join(' > '), status, ms: one.duration, error, project, timeLimitMs });
+        suite.report({ file, name: [...one.ancestorTitles, one.title].join(' > '), status, ms: one.duration, error, stack: one.failureMessages[0], project, timeLimitMs });
       }
     });
   }

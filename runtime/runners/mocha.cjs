@@ -105,6 +105,9 @@ function listen(runner, Mocha) {
     suite.report({ file: test.file ?? '', name: nameOf(test), status, ms: test.duration, error, timeLimitMs: timeLimitOf(error) });
   const settled = new WeakSet();
   runner.on('test', (/** @type {any} */ test) => test.isPending() || suite.begin(test.file ?? '', nameOf(test)));
+  runner.on('test end', () => suite.end());
+  // A block's `before` hooks belong to its own file, and not to the test that ran last.
+  runner.on('suite', (/** @type {any} */ block) => block.file && suite.enterBlock(block.file));
   runner.on('pass', (/** @type {any} */ test) => settled.add(test) && report(test, 'pass'));
   runner.on('pending', (/** @type {any} */ test) => report(test, 'skip'));
   runner.on('fail', (/** @type {any} */ test, /** @type {unknown} */ error) => {

@@ -157,6 +157,7 @@ function patch(prototype, file, child) {
     const result = postRun.apply(this, arguments);
     if (isOurs(this) && !reported.has(this)) {
       reported.add(this);
+      if (started.has(this)) suite.end();
       attempt('node-test', () => report(this));
     }
     return result;

@@ -67,6 +67,8 @@ function patchTest(prototype) {
     const started = now();
     /** @type {string | undefined} */
     let error;
+    /** @type {string | undefined} */
+    let stack;
     /** @type {number | undefined} */
     let timeLimitMs;
     let ended = false;
@@ -76,12 +78,14 @@ function patchTest(prototype) {
       const values = 'expected' in result ? `: expected ${inspect(result.expected)}, got ${inspect(result.actual)}` : '';
       const limit = limits.get(this);
       if (!error && result.name === `${this.name} timed out after ${limit}ms`) timeLimitMs = suite.ranOut(limit, now() - started);
+      stack ??= result.error?.stack;
       error ??= `${result.name}${values}`;
       if (ended) suite.fault(file, error, timeLimitMs);
     });
     this.once('end', () => {
       ended = true;
-      suite.report({ file, name, status: error ? 'fail' : this._skip ? 'skip' : 'pass', ms: now() - started, error, timeLimitMs });
+      suite.end();
+      suite.report({ file, name, status: error ? 'fail' : this._skip ? 'skip' : 'pass', ms: now() - started, error, stack, timeLimitMs });
     });
     if (!this._skip) suite.begin(file, name);
     return run.apply(this, arguments);

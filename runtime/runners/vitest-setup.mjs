@@ -1,7 +1,7 @@
 // Runs in Vitest's worker before each test file: retries off, tests chosen, and each start announced.
 import path from 'node:path';
 import { runInThisContext } from 'node:vm';
-import { beforeAll, beforeEach, expect } from 'vitest';
+import { afterEach, beforeAll, beforeEach, expect } from 'vitest';
 
 /** @type {typeof import('../suite/index.cjs') | undefined} */
 const suite = runInThisContext('process')[Symbol.for('flake-monster.suite')];
@@ -32,6 +32,7 @@ function install(suite) {
     if (suite.plan.tests) suite.arrange(root, { file, children: (task) => task.tasks, title: (task) => task.name, drop });
   });
   beforeEach(({ task }) => suite.begin(file, titles(task).join(' > ')));
+  afterEach(() => suite.end());
 }
 
 if (suite) install(suite);

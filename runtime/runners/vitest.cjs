@@ -120,7 +120,10 @@ function reportFile(file) {
     }
     const status = state === 'fail' || retryCount > 0 ? 'fail' : state === 'pass' ? 'pass' : 'skip';
     if (status === 'skip' && state !== 'skip' && task.mode === 'run') return;
-    suite.report({ file: where, name: titles.join(' > '), status, ms: duration, error: errors?.[0], project: file.projectName, timeLimitMs });
+    const error = errors?.[0];
+    // These frames, where it has them, have been through the source maps.
+    const stack = error?.stacks?.map((/** @type {any} */ frame) => `at ${frame.file}:${frame.line}:${frame.column}`).join('\n');
+    suite.report({ file: where, name: titles.join(' > '), status, ms: duration, error, stack, project: file.projectName, timeLimitMs });
   };
   visit(file, []);
 }

@@ -4,9 +4,11 @@
 const { stripVTControlCharacters } = require('node:util');
 const { eachDisturbance } = require('../disturb/index.cjs');
 const { KEY, current } = require('../host/engine.cjs');
-const { plan, log } = require('../host/plan.cjs');
+const origin = require('../host/origin.cjs');
+const { followTest, plan, log } = require('../host/plan.cjs');
 const { sandbox } = require('../host/sandbox.cjs');
-const { after, ticks } = require('../host/time.cjs');
+const { after, microseconds } = require('../host/time.cjs');
+const trace = require('../host/trace.cjs');
 const waits = require('../host/waits.cjs');
 const { arrange, chooseFiles, familyRank, fileRank, rank } = require('./selection.cjs');
 
@@ -37,7 +39,10 @@ function enter(global, file) {
 function resetDelays(file, test) {
   current()?.sites.reset();
   current()?.pauses.reset();
-  Object.assign(waits.state, { during: { file, test }, spentInTest: 0 });
+  waits.state.spentInTest = 0;
+  origin.reset();
+  followTest(file, test);
+  trace.enter(file, test);
 }
 
 /**
@@ -49,8 +54,29 @@ function resetDelays(file, test) {
 function begin(file, name) {
   resetDelays(file, name);
   eachDisturbance((disturbance) => disturbance.begin?.(file, name));
-  log({ e: 'began', file, name, at: Number(ticks() / 1000n) });
+  log({ e: 'began', file, name, at: microseconds() });
 }
+
+/**
+ * A test is starting while others run. Nothing can be told to be its own, but it gets its share of disturbances.
+ * @param {string} file
+ * @param {string} name
+ */
+function beginAlongside(file, name) {
+  eachDisturbance((disturbance) => disturbance.begin?.(file, name));
+}
+
+/**
+ * Hooks that belong to no one test are about to run.
+ * @param {string} file
+ */
+function enterBlock(file) {
+  followTest(file);
+  trace.enter(file);
+}
+
+/** The running test's own code has ended, well or not. Its clean-up may follow. */
+const end = () => void (plan.injected && trace.moment({ what: 'test_ended' }));
 
 /**
  * Announces a runner, unless it is itself the subject of a test.
@@ -87,6 +113,12 @@ function describe(error) {
   return stripVTControlCharacters(text.slice(0, 4000));
 }
 
+/** The lines of a stack that name a place. @param {unknown} stack */
+function framesIn(stack) {
+  const lines = typeof stack === 'string' ? stripVTControlCharacters(stack).split('\n') : [];
+  return lines.filter((line) => /^\s*at .*:\d+/.test(line)).slice(0, 50).join('\n');
+}
+
 /**
  * @typedef {object} Result
  * @property {string} file
@@ -94,13 +126,15 @@ function describe(error) {
  * @property {import('../protocol').Status} status
  * @property {number | null} [ms]
  * @property {unknown} [error]
+ * @property {string} [stack] where the error has none of its own
  * @property {string} [project]
  * @property {number} [timeLimitMs] the runner's own time limit, if that is what failed the test
  */
 
 /** @param {Result} result */
-function report({ error, ms, ...result }) {
-  log({ e: 'test', ...result, ms: ms || 0, message: result.status === 'fail' ? describe(error) : '' });
+function report({ error, ms, stack, ...result }) {
+  const failure = result.status === 'fail' ? { message: describe(error), stack: framesIn(stack ?? /** @type {any} */ (error)?.stack) } : { message: '' };
+  log({ e: 'test', ...result, ms: ms || 0, ...failure });
 }
 
 /**
@@ -143,9 +177,12 @@ function workers() {
 module.exports = {
   arrange,
   begin,
+  beginAlongside,
   chooseFiles,
   claim,
+  end,
   enter,
+  enterBlock,
   exitIfKeptAlive,
   familyRank,
   fault,

@@ -2,7 +2,7 @@
 
 use std::ops::Add;
 
-use crate::model::{Run, TestId};
+use crate::model::{Run, Tally, TestId};
 
 /// One in twenty, with room for rounding, so that three of three against none of three just passes.
 const CHANCE_FOR_A_STEADY_TEST: f64 = 0.0501;
@@ -45,6 +45,12 @@ impl Count {
             .exp()
         };
         (self.failures..=self.runs.min(total.failures)).map(chance_of).sum()
+    }
+}
+
+impl From<Count> for Tally {
+    fn from(count: Count) -> Tally {
+        Tally { failed: count.failures, runs: count.runs }
     }
 }
 

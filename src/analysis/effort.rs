@@ -22,6 +22,27 @@ pub const MOST_PINNED_RUNS: u32 = 10;
 /// other four failures, and as many undisturbed passes as there are runs, about once in 500 tries at its worst rate.
 pub const LEAST_PINNED_RUNS: u32 = 5;
 
+/// How often in a row a lone culprit must break a test in shared runs. One more run is made as the replay makes it.
+pub const SHARED_FAILURES: u32 = LEAST_PINNED_RUNS - 1;
+
+/// How often that test must have passed without its culprit. One more run checks the part of the suite that it is in.
+pub const SHARED_PASSES: u32 = LEAST_PINNED_RUNS - 1;
+
+/// Leaving out idle files takes a run, to check that the rest can do without them. It pays from one file in five.
+pub fn is_worth_leaving_out(idle_files: usize, all_files: usize) -> bool {
+    idle_files < all_files && 5 * idle_files >= all_files
+}
+
+/// The part of a time budget that the scan may use. Once a failure is open, half is kept for explaining it.
+pub fn scan_share(budget: Duration, has_open_failures: bool) -> Duration {
+    if has_open_failures { budget / 2 } else { budget }
+}
+
+/// About how long the thorough search takes for this many tests, when one run of a test takes `run`.
+pub fn explaining_estimate(run: Duration, tests: usize) -> Duration {
+    run * 3 * LEAST_PINNED_RUNS * tests as u32
+}
+
 /// How often a failure must come with our text, and stay away without it, to be our own damage. One test that fails
 /// at random passes four such rounds less than once in 1,000 campaigns. Several at once are no chance, and a hang
 /// costs its whole time limit each time.

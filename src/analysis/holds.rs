@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use super::Nature;
-use crate::model::{Fact, Hold, Run, Selection, TestId, Unreal};
+use crate::model::{Fact, Happening, Hold, Moment, Run, Selection, TestId, Unreal};
 
 /// More delays than this, all needed at once, are a slowdown and not a race.
 pub const MOST_CULPRITS: usize = 3;
@@ -43,6 +43,21 @@ pub fn within<'r>(run: &'r Run, test: &TestId, scope: &Selection) -> Vec<&'r Hol
         }
         _ => run.holds.iter().collect(),
     }
+}
+
+/// Whether anything else happened in `test` while this delay ran. If not, it changed no order, and only took time.
+pub fn is_contested(hold: &Hold, run: &Run, test: &TestId) -> bool {
+    let mut from_it = run.moments_of(test).into_iter().skip_while(|one| !marks(one, Happening::Held, hold)).skip(1);
+    from_it.next().is_none_or(|next| !marks(next, Happening::Released, hold))
+}
+
+pub fn ends_in_its_test(hold: &Hold, run: &Run, test: &TestId) -> bool {
+    let mut within = run.moments_of(test).into_iter().take_while(|moment| moment.what != Happening::TestEnded);
+    within.any(|moment| marks(moment, Happening::Released, hold))
+}
+
+fn marks(moment: &Moment, what: Happening, hold: &Hold) -> bool {
+    moment.what == what && moment.call == hold.call && moment.target.as_ref() == Some(&hold.target)
 }
 
 /// Whether `test` hit a time limit that our delays account for. A hang far beyond them is a race.
@@ -91,7 +106,16 @@ mod tests {
 
     fn hold(site: u64) -> Hold {
         let target = HoldTarget::Source(SiteKey(site));
-        Hold { target, call: 1, ms: 50, instant: false, unreal: None, during: Some(test()), caller: None }
+        Hold {
+            target,
+            call: 1,
+            ms: 50,
+            instant: false,
+            unreal: None,
+            during: Some(test()),
+            caller: None,
+            origin: Default::default(),
+        }
     }
 
     fn failing(holds: Vec<Hold>, limit_ms: Option<u64>) -> Run {

@@ -30,6 +30,9 @@ pub struct Evidence {
     pub late_timers: Count,
     /// Under seeded delays of which some were forced.
     pub forced: Count,
+    /// The passes under other disturbances that came before the first failure, or were made in place of undisturbed
+    /// runs. A test that fails at random would have been as likely to fail in those.
+    pub other_passes: u32,
     /// Under the culprits alone.
     pub pinned: Option<(Count, Nature)>,
     /// Whether each run that told nothing of real machines has been made up for.
@@ -41,7 +44,14 @@ pub struct Evidence {
 impl Evidence {
     /// Whether the culprits raise the failure rate beyond chance.
     pub fn names_culprits(&self) -> bool {
-        self.pinned.is_some_and(|(count, _)| effort::names_culprits(count, self.undisturbed))
+        let without = self.undisturbed + Count { failures: 0, runs: self.other_passes };
+        self.pinned.is_some_and(|(count, _)| effort::names_culprits(count, without))
+    }
+
+    /// Whether the verdict rests on the culprits.
+    pub fn blames_a_line(&self) -> bool {
+        self.names_culprits()
+            && matches!(self.judge(), (Verdict::Flaky | Verdict::Latent | Verdict::Suspect, Cause::Timing))
     }
 
     pub fn judge(&self) -> (Verdict, Cause) {

@@ -30,6 +30,7 @@ pub fn of(sources: &Sources, recipe: &Recipe, timing: &Timing) -> Option<Delays>
         schedule,
         pins,
         realistic: matches!(timing, Timing::Realistic(_)).then_some(true),
+        own_pins: Vec::new(),
         machine: machine(recipe, timing),
         by_site,
         user_files: sources.user_files(),

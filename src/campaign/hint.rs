@@ -2,7 +2,7 @@
 
 use crate::{
     analysis::Nature,
-    model::{Cause, Finding, Phase, Timing, Verdict},
+    model::{Cause, Finding, Line, Phase, Side, SiteKind, Timing, Verdict, is_test_path},
 };
 
 /// Failures whose own text shows a resource outside the process.
@@ -34,6 +34,9 @@ pub fn for_timing(finding: &Finding, nature: Option<Nature>) -> String {
         (Verdict::Latent, Some(Nature::Unawaited)) => {
             format!("Nobody awaits this call of {}, which happens to finish at once; await it.", first.map_or("the function", |culprit| &culprit.function))
         }
+        (Verdict::Flaky | Verdict::Latent, _) if let Some(place) = where_the_test_ran_on(finding) => {
+            format!("The test goes on at {place} without waiting for this; await the work there, or poll for its result.")
+        }
         (Verdict::Latent, _) => "This wait is instant today, and the result depends on that; await the step that must come first, or discard a stale answer.".into(),
         (Verdict::Suspect, _) => "It fails only if this timer is late while others are not, which Node never does. If the timer stands in for real work, such as a request, this is a race; if it is just a timer, there is nothing to fix.".into(),
         (Verdict::Flaky, _) if let Some(advice) = first.and_then(|culprit| culprit.phase).and_then(for_phase) => advice.into(),
@@ -49,6 +52,12 @@ pub fn for_timing(finding: &Finding, nature: Option<Nature>) -> String {
         _ => return for_cause(finding),
     };
     with_external(finding, hint)
+}
+
+fn where_the_test_ran_on(finding: &Finding) -> Option<&Line> {
+    let is_a_delay = matches!(&finding.culprits[..], [one] if one.phase.is_none_or(|phase| phase.kind() == SiteKind::Io));
+    let place = finding.story.overtaken_by.as_ref().filter(|place| is_test_path(&place.file));
+    place.filter(|_| is_a_delay && finding.story.change == Some(Side::Test))
 }
 
 /// Nothing for slow I/O, which has the hints of any slow wait.

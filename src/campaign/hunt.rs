@@ -14,11 +14,11 @@ use super::{
     stages::{
         baseline::{self, Baseline},
         changes,
-        confirm::{self, SeededRuns},
+        confirm::SeededRuns,
         explain, judge, polluter,
         probes::Probes,
         reach,
-        scan::{self, Record},
+        scan::{self, Record, Scanned},
         tabulate, vary,
     },
     trials::Trials,
@@ -103,15 +103,15 @@ fn delay(
     findings: &mut Vec<Finding>,
 ) -> Result<Vec<Record>> {
     let runs = Some(effort::hunt_seeds(options.thorough));
-    let records = scan::run(trials, baseline, &scan::Plan { seed: options.seed, runs, ..scan::Plan::default() })?;
+    let plan = scan::Plan { seed: options.seed, runs, ..scan::Plan::default() };
+    let Scanned { records, aimed, inquiries } = scan::run(trials, baseline, &plan)?;
     let named = |finding: &&Finding| finding.cause != Cause::Unknown || finding.verdict == Verdict::DeterministicFail;
     let others = baseline.first().results.keys().filter(|test| !judged.holds(test));
     let settled = findings.iter().filter(named).map(|finding| &finding.test).chain(others).cloned().collect();
 
-    let mut seeded = SeededRuns::new(trials.subject, &records, settled);
+    let mut seeded = SeededRuns::new(trials.subject, &records, aimed, settled);
     let mut probes = Probes::new(trials, baseline);
-    confirm::run(&mut probes, &mut seeded)?;
-    let explanations = explain::run(&mut probes, &seeded)?;
+    let explanations = explain::run(&mut probes, &mut seeded, inquiries)?;
     judge::findings(&probes, &seeded, &explanations).into_iter().for_each(|found| add_or_replace(findings, found));
     Ok(records)
 }

@@ -7,12 +7,12 @@ use super::{
     stages::{
         baseline::{self, Baseline},
         control::{self, Cleared},
-        rerun,
+        outlast, rerun,
     },
     trials::Trials,
 };
 use crate::{
-    analysis::{Count, effort, order},
+    analysis::{Count, effort, order, sleeps::Reach},
     model::{
         Cause, Condition, Disturb, Event, Finding, Outcome, Proof, Report, Rerun, Run, Seed, Selection, SiteKind,
         Timing, Verdict, usage,
@@ -100,6 +100,12 @@ fn prove(
         let (seed, old) = (seeds.next().unwrap_or(fresh), (index as usize) < trigger.seeds.len());
         let (condition, seeded) = condition(&usual, finding, seed, old, unawaited, late_timers, index);
         let run = control::checked_run(trials, baseline, cleared, &condition)?;
+        if index == 0
+            && run.passed(test)
+            && let Some(broken) = outlast_its_sleeps(trials, finding, &condition, &run)?
+        {
+            return Ok((broken, None));
+        }
         reached |= condition.timing == Timing::Untouched
             || !run.reached.is_empty()
             || !run.io_reached.is_empty()
@@ -113,6 +119,38 @@ fn prove(
         trials.note(format!("{test} no longer reaches any site, so its runs had no delays"));
     }
     Ok(proof)
+}
+
+/// A longer sleep passes under every seed and mends nothing, so what races it is held past it, however long it is.
+fn outlast_its_sleeps(
+    trials: &mut Trials,
+    finding: &Finding,
+    condition: &Condition,
+    traced: &Run,
+) -> Result<Option<Run>> {
+    let reach = Reach {
+        longest_sleep_ms: u32::MAX,
+        late_timers: finding.verdict == Verdict::Suspect,
+        stalls: finding.culprits.iter().any(|culprit| culprit.kind == SiteKind::Stall),
+        ..Reach::of_a_scan(trials.subject.recipe.range.max)
+    };
+    let pins = outlast::pins(trials.subject, traced, &finding.test, reach);
+    if pins.is_empty() || finding.cause != Cause::Timing {
+        return Ok(None);
+    }
+    // One at a time, since long delays in a row would reach the test's time limit first.
+    for pin in pins {
+        let (place, ms) = (format!("{}:{}", pin.place.file, pin.place.line), pin.ms);
+        let run = trials.run(&condition.with_timing(Timing::Pinned(vec![pin])))?;
+        if outlast::is_broken(&run, &finding.test) {
+            trials.note(format!(
+                "{} still counts on a sleep: it fails when {place} is {ms} ms late. A longer sleep makes that rarer; wait for the work itself",
+                finding.test
+            ));
+            return Ok(Some(run));
+        }
+    }
+    Ok(None)
 }
 
 /// Why passing runs would show only that the delays are off, if that is so.

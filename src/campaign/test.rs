@@ -8,11 +8,13 @@ use super::{
     session::{Session, Setup},
     stages::{
         baseline,
-        confirm::{self, SeededRuns},
+        confirm::SeededRuns,
         explain::{self, Explanations},
         judge,
         probes::Probes,
-        reach, scan, tabulate,
+        reach,
+        scan::{self, Scanned},
+        tabulate,
     },
     trials::Trials,
 };
@@ -60,6 +62,7 @@ pub fn run(setup: Setup, options: &Options) -> Result<Report> {
 pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Report> {
     let (subject, plan) = (trials.subject, &options.scan);
     check_sources(trials, options)?;
+    trials.end_after(plan.time_budget);
     let related = options.changed.as_ref().map(|_| Selection::Related(subject.recipe.include.clone()));
     let condition =
         Condition { selection: related.unwrap_or_default(), random: options.random, ..Condition::default() };
@@ -67,16 +70,16 @@ pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Report> {
     baseline::rerun_failures(trials, &mut baseline)?;
 
     let before_scan = trials.account().runs;
-    let records = if baseline.any_passed() { scan::run(trials, &mut baseline, plan)? } else { Vec::new() };
+    let Scanned { records, aimed, inquiries } =
+        if baseline.any_passed() { scan::run(trials, &mut baseline, plan)? } else { Scanned::default() };
     let control_runs = trials.account().runs - before_scan - records.len() as u32;
     trials.allow(Some(options.max_runs.saturating_sub(control_runs)));
 
-    let mut seeded = SeededRuns::new(subject, &records, BTreeSet::new());
+    let mut seeded = SeededRuns::new(subject, &records, aimed, BTreeSet::new());
     let mut probes = Probes::new(trials, &baseline);
     let mut explanations = Explanations::new();
     if options.explain && options.replay.is_none() && plan.pins.is_empty() {
-        confirm::run(&mut probes, &mut seeded)?;
-        explanations = explain::run(&mut probes, &seeded)?;
+        explanations = explain::run(&mut probes, &mut seeded, inquiries)?;
     }
     let mut findings = judge::findings(&probes, &seeded, &explanations);
     if !plan.pins.is_empty() {
@@ -92,6 +95,8 @@ pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Report> {
     {
         trials.note(reason);
     }
+    let unstarted = trials.account().cut_short.clone().filter(|_| records.is_empty() && baseline.any_passed());
+    let no_evidence = no_evidence.or(unstarted.map(|reason| format!("no disturbed run was made: {reason}")));
     let report = tabulate::run(trials.report(Job::Test, plan.seed), &records, findings);
     let no_evidence = report.no_evidence.clone().or(no_evidence);
     Ok(Report { reach: reach::by_package(subject, &records), no_evidence, shard: plan.shard, ..report })

@@ -19,6 +19,10 @@ use crate::{
 #[error("--max-runs was reached")]
 struct OutOfRuns;
 
+#[derive(Debug, thiserror::Error)]
+#[error("the time budget was used up")]
+struct OutOfTime;
+
 /// The run that was under way counts for nothing, and no other can start.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{} changed during the run, and runs on different sources cannot be compared", listed(.0))]
@@ -41,6 +45,9 @@ pub struct Trials<'a> {
     observer: Observer<'a>,
     baseline: Option<Run>,
     runs_left: Option<u32>,
+    /// From the start of the job.
+    time_budget: Option<Duration>,
+    last_run_took: Duration,
     changed: Option<SourcesChanged>,
     account: Account,
 }
@@ -61,7 +68,19 @@ impl<'a> Trials<'a> {
         let injection = Injection { schedule_in_text: subject.sources.uses_browser, ..Injection::default() };
         let notes = subject.sources.skipped.iter().map(|one| format!("skipped {}: {}", one.file, one.reason)).collect();
         let account = Account { notes, ..Account::default() };
-        Trials { subject, injection, executor, observer, baseline: None, runs_left: None, changed: None, account }
+        let (baseline, runs_left, time_budget, last_run_took, changed) = Default::default();
+        Trials {
+            subject,
+            injection,
+            executor,
+            observer,
+            baseline,
+            runs_left,
+            time_budget,
+            last_run_took,
+            changed,
+            account,
+        }
     }
 
     /// A change during a job's first run spoils only that run, since there is nothing to compare it with yet.
@@ -77,10 +96,28 @@ impl<'a> Trials<'a> {
 
     fn run_once(&mut self, condition: &Condition) -> Result<Run> {
         self.spend(1)?;
-        let trial = Trial { condition, injection: &self.injection, baseline: self.baseline.as_ref() };
-        let run = self.executor.run(&trial)?;
+        let (injection, baseline, time_left) = (&self.injection, self.baseline.as_ref(), self.time_left());
+        let run = self.executor.run(&Trial { condition, injection, baseline, time_left })?;
         self.look_for_changes();
+        self.check_in_time(&run)?;
+        self.last_run_took = run.duration;
         Ok(run)
+    }
+
+    fn time_left(&self) -> Option<Duration> {
+        self.time_budget.map(|budget| budget.saturating_sub(self.elapsed()))
+    }
+
+    /// A run that the budget ended says nothing about its tests.
+    fn check_in_time(&self, run: &Run) -> Result<()> {
+        match (run.timed_out && self.time_left() == Some(Duration::ZERO), &self.baseline) {
+            (false, _) => Ok(()),
+            (true, Some(_)) => Err(OutOfTime.into()),
+            (true, None) => Err(usage(
+                "the time budget was used up before the suite had run once",
+                "raise --time-budget, or run fewer tests",
+            )),
+        }
     }
 
     fn look_for_changes(&mut self) {
@@ -93,15 +130,20 @@ impl<'a> Trials<'a> {
 
     pub fn run_side_by_side(&mut self, conditions: &[Condition]) -> Result<Vec<Run>> {
         self.spend(conditions.len() as u32)?;
-        let trial = |condition| Trial { condition, injection: &self.injection, baseline: self.baseline.as_ref() };
+        let (injection, baseline, time_left) = (&self.injection, self.baseline.as_ref(), self.time_left());
+        let trial = |condition| Trial { condition, injection, baseline, time_left };
         let runs = self.executor.run_side_by_side(&conditions.iter().map(trial).collect::<Vec<_>>())?;
         self.look_for_changes();
         self.check_unchanged()?;
+        runs.iter().try_for_each(|run| self.check_in_time(run))?;
         Ok(conditions.iter().zip(runs).map(|(condition, run)| self.record(condition, run)).collect())
     }
 
     fn spend(&mut self, runs: u32) -> Result<()> {
         self.check_unchanged()?;
+        if self.baseline.is_some() && self.time_left() == Some(Duration::ZERO) {
+            return Err(OutOfTime.into());
+        }
         self.runs_left = self.runs_left.map(|left| left.checked_sub(runs).ok_or(OutOfRuns)).transpose()?;
         self.account.runs += runs;
         Ok(())
@@ -125,6 +167,20 @@ impl<'a> Trials<'a> {
 
     pub fn allow(&mut self, more_runs: Option<u32>) {
         self.runs_left = more_runs;
+    }
+
+    /// No run goes on past this much time from the start of the job.
+    pub fn end_after(&mut self, budget: Option<Duration>) {
+        self.time_budget = budget;
+    }
+
+    pub fn last_run_took(&self) -> Duration {
+        self.last_run_took
+    }
+
+    /// Tells how much longer the job will take.
+    pub fn foresee(&self, estimate: Duration) {
+        self.emit(Event::TimeLeft(estimate.min(self.time_left().unwrap_or(Duration::MAX))));
     }
 
     pub fn width(&self) -> usize {
@@ -168,7 +224,12 @@ impl<'a> Trials<'a> {
     /// Turns a spent budget, an interrupt or an edit into the end of a stage, so that what is known is reported.
     pub fn until_stopped(&mut self, result: Result<()>) -> Result<()> {
         match result {
-            Err(error) if error.is::<OutOfRuns>() || error.is::<Interrupted>() || error.is::<SourcesChanged>() => {
+            Err(error)
+                if error.is::<OutOfRuns>()
+                    || error.is::<OutOfTime>()
+                    || error.is::<Interrupted>()
+                    || error.is::<SourcesChanged>() =>
+            {
                 self.cut_short(error.to_string())
             }
             other => other?,

@@ -42,7 +42,7 @@ pub struct Args {
     /// Delay only files changed since this commit [default: HEAD]
     #[arg(long, value_name = "REF", num_args = 0..=1, default_missing_value = "HEAD")]
     changed: Option<String>,
-    /// Try seeds until this much time is up, such as 10m
+    /// End the whole job after this long, such as 10m, and try seeds until then
     #[arg(long, value_name = "TIME", value_parser = duration)]
     time_budget: Option<Duration>,
     /// Run this many seeds side by side, in workspaces
@@ -116,6 +116,12 @@ pub fn run(args: &Args) -> Result<Exit> {
             jobs: args.jobs as usize,
             bail: args.bail,
             pins: args.site.clone(),
+            // Whoever gives a number of seeds may be counting how many of them break each test.
+            explains_as_it_goes: !args.no_explain
+                && args.runs.or(config.runs).is_none()
+                && args.jobs == 1
+                && args.shard.is_none(),
+            is_replay: args.replay.is_some(),
         },
         only: if args.only.is_empty() && args.replay.is_none() { config.only.clone() } else { args.only.clone() },
         changed: args.changed.clone(),

@@ -84,6 +84,9 @@ pub struct Condition {
     /// Close writes get the same modification time.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub same_mtime: bool,
+    /// Each of these tests gets its own pins in place of `timing`, so that one run answers several questions.
+    #[serde(skip)]
+    pub own_pins: Vec<(TestId, Vec<Pin>)>,
 }
 
 impl Condition {

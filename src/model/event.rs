@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Proof, Run, Seed, TestId};
+use super::{Finding, Proof, Run, Seed, TestId};
 
 /// A file that was left out for its content.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -67,6 +67,10 @@ pub enum Event {
     RunFinished(RunLine),
     /// Runs are now being spent on this test.
     Explaining(TestId),
+    /// About how long the explanations that are open will take.
+    TimeLeft(Duration),
+    /// A culprit has been named. The report will hold this finding too.
+    Confirmed(Box<Finding>),
     /// Something was dropped, turned off or could not be done.
     Note(String),
     /// A piece of the suite's own output.

@@ -2,8 +2,9 @@
 
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
+use siphasher::sip::SipHasher13;
 
-use super::{Condition, Phase, Pin, Place, Run, Seed, SiteKind, TestId};
+use super::{Condition, Line, Origin, Phase, Pin, Place, Run, Seed, SiteKind, Story, TestId};
 
 /// In the order in which reports list them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -123,9 +124,15 @@ pub struct Culprit {
     pub phase: Option<Phase>,
     #[serde(default)]
     pub excerpt: Excerpt,
+    #[serde(flatten)]
+    pub origin: Origin,
 }
 
 impl Culprit {
+    pub fn place(&self) -> Line {
+        Line { file: self.file.clone(), line: self.line }
+    }
+
     pub fn pin(&self) -> Pin {
         let place = Place { file: self.file.clone(), line: self.line, column: self.column };
         Pin { place, call: self.call, phase: self.phase, ms: self.delay_ms }
@@ -163,6 +170,9 @@ pub struct Trigger {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Finding {
+    /// What `replay` takes. It depends only on the test, so it is the same in every report.
+    #[serde(default)]
+    pub id: String,
     pub test: TestId,
     pub verdict: Verdict,
     pub cause: Cause,
@@ -191,12 +201,18 @@ pub struct Finding {
     pub known: Option<String>,
     #[serde(default)]
     pub trigger: Trigger,
+    #[serde(flatten)]
+    pub story: Story,
+    /// For `why`: whether it fails as the log says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub same_failure: Option<bool>,
 }
 
 impl Finding {
     /// A finding with no evidence attached yet.
     pub fn new(test: TestId, verdict: Verdict, cause: Cause) -> Finding {
         Finding {
+            id: Finding::id_of(&test),
             test,
             verdict,
             cause,
@@ -212,13 +228,20 @@ impl Finding {
             log: None,
             known: None,
             trigger: Trigger::default(),
+            story: Story::default(),
+            same_failure: None,
         }
     }
 
-    /// Takes the message and the log from a run in which the test failed.
+    pub fn id_of(test: &TestId) -> String {
+        format!("{:06x}", SipHasher13::new().hash(test.to_string().as_bytes()) >> 40)
+    }
+
+    /// Takes the message, the failing line and the log from a run in which the test failed.
     pub fn quote(&mut self, run: Option<&Run>) {
         let failure = run.and_then(|run| run.failure(&self.test));
         self.message = failure.map(|failure| failure.message.clone()).unwrap_or_default();
+        self.story.failed_at = failure.and_then(|failure| failure.line_in(&self.test)).cloned();
         self.log = run.map(|run| run.log.clone());
     }
 

@@ -14,6 +14,8 @@ mod report;
 mod run;
 mod seed;
 mod site;
+mod story;
+mod trace;
 
 pub use condition::{Condition, Dimension, Selection, Timing};
 pub use error::{Exit, Interrupted, Usage, usage};
@@ -29,6 +31,8 @@ pub use report::{Analysis, FlakyTest, Job, PackageReach, Report, RunRow, Settled
 pub use run::{Fact, Failure, Hold, HoldTarget, Outcome, Run, TestId, TestResult, Unreal};
 pub use seed::{Seed, SeedChoice};
 pub use site::{Site, SiteKey, SiteKind};
+pub use story::{Role, Side, Step, Story, Tally, Timeline};
+pub use trace::{Happening, Line, Moment, Origin};
 
 /// The name that all injected code carries.
 pub const NAME: &str = "__FlakeMonster__";

@@ -8,7 +8,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Phase, SiteKey};
+use super::{Line, Moment, Origin, Phase, SiteKey};
 
 const WHOLE_COMMAND: &str = "(the test command)";
 
@@ -77,11 +77,18 @@ pub struct Failure {
     pub message: String,
     /// The time limit that ended the test, the runner's or ours. It is zero if its length is not known.
     pub time_limit: Option<Duration>,
+    /// The project's own frames of its stack, innermost first.
+    pub frames: Vec<Line>,
 }
 
 impl Failure {
     pub fn new(message: impl Into<String>) -> Failure {
-        Failure { message: message.into(), time_limit: None }
+        Failure { message: message.into(), time_limit: None, frames: Vec::new() }
+    }
+
+    /// The line of the test's own file at which it failed, or else the innermost one of the project.
+    pub fn line_in(&self, test: &TestId) -> Option<&Line> {
+        self.frames.iter().find(|frame| frame.file == test.file).or(self.frames.first())
     }
 }
 
@@ -123,6 +130,7 @@ pub struct Hold {
     pub during: Option<TestId>,
     /// For a pinned forced delay, the file and line that called its function.
     pub caller: Option<(String, u32)>,
+    pub origin: Origin,
 }
 
 impl Hold {
@@ -166,6 +174,10 @@ pub struct Run {
     /// The tests in the order in which they started.
     pub order: Vec<TestId>,
     pub holds: Vec<Hold>,
+    /// In the order in which they happened.
+    pub moments: Vec<Moment>,
+    /// The test files that did anything that can be disturbed. An empty name stands for code outside them all.
+    pub busy_files: BTreeSet<String>,
     pub reached: BTreeSet<SiteKey>,
     /// The files and lines that started I/O.
     pub io_reached: BTreeSet<(String, u32)>,
@@ -199,8 +211,38 @@ impl Run {
         self.results.get(test).is_some_and(|result| result.outcome == Outcome::Passed)
     }
 
+    pub fn is_blocked(&self, test: &TestId) -> bool {
+        self.results.get(test).is_some_and(|result| result.outcome == Outcome::Blocked)
+    }
+
     pub fn failures(&self) -> impl Iterator<Item = &TestId> {
         self.results.keys().filter(|test| self.failed(test))
+    }
+
+    /// What happened while `test` ran. Where the runner marks no test's start, that is known only if it ran alone.
+    pub fn moments_of(&self, test: &TestId) -> Vec<&Moment> {
+        let is_alone = self.tests().all(|other| other == test || other.is_whole_command());
+        let is_unmarked = |moment: &Moment| moment.during.as_ref().is_none_or(|during| during.name.is_empty());
+        let takes_all = is_alone && self.moments.iter().all(is_unmarked);
+        self.moments.iter().filter(|moment| takes_all || moment.during.as_ref() == Some(test)).collect()
+    }
+
+    /// A copy that keeps only what concerns `test`.
+    pub fn about(&self, test: &TestId) -> Run {
+        let is_its = |during: &Option<TestId>| during.as_ref() == Some(test);
+        Run {
+            results: self.results.get(test).map(|result| (test.clone(), result.clone())).into_iter().collect(),
+            order: vec![test.clone()],
+            holds: self.holds.iter().filter(|hold| is_its(&hold.during)).cloned().collect(),
+            moments: self.moments.iter().filter(|moment| is_its(&moment.during)).cloned().collect(),
+            facts: self.facts.clone(),
+            log: self.log.clone(),
+            parsed: self.parsed,
+            exit_code: self.exit_code,
+            timed_out: self.timed_out,
+            duration: self.duration,
+            ..Run::default()
+        }
     }
 
     /// The tests that passed or failed. The whole command is one only when it is all we know of.

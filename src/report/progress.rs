@@ -48,7 +48,17 @@ impl Progress {
             }
             Event::Explaining(test) => {
                 let text = format!("Explaining {}", printable(&test.to_string()));
-                if self.bar.is_hidden() { self.line(&text) } else { self.spin(text) }
+                if self.bar.is_hidden() { self.line(&text) } else { self.bar.set_message(text) }
+            }
+            Event::TimeLeft(left) if self.bar.is_hidden() => self.line(&format!("Time left: about {}", spell(left))),
+            Event::TimeLeft(left) => {
+                self.restyle("{spinner} {prefix} {wide_msg}");
+                self.bar.set_prefix(format!("About {} left.", spell(left)));
+            }
+            Event::Confirmed(finding) => {
+                let places: Vec<_> = finding.culprits.iter().map(|culprit| culprit.place().to_string()).collect();
+                let text = format!("{} {} ({})", finding.verdict.as_str(), finding.test, places.join(", "));
+                self.line(&format!("{} {}", style("Confirmed:").yellow().bold(), printable(&text)));
             }
             Event::Proving(proof) => self.line(&super::proof::plan(&proof)),
             Event::Output(bytes) if self.verbose => self.write(&bytes),
@@ -66,7 +76,8 @@ impl Progress {
             ));
         }
         let Some(runs) = runs else { return self.spin("Running until the time is up".into()) };
-        self.restyle("{bar:30} {pos}/{len}, {eta} left");
+        self.restyle("{bar:30} {pos}/{len}, {eta} left  {wide_msg}");
+        self.bar.set_message("");
         self.bar.set_length(runs.into());
         self.bar.reset();
     }

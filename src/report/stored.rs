@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use anyhow::Result;
 
-use crate::model::{Report, usage};
+use crate::model::{Finding, Report, usage};
 
 pub fn json(report: &Report) -> String {
     serde_json::to_string(report).expect("a report has only string keys")
@@ -19,5 +19,8 @@ pub fn read(path: &Path) -> Result<Report> {
     if value["version"].as_u64().is_some_and(|version| version > Report::VERSION.into()) {
         return Err(usage(format!("{}: a newer flake-monster wrote it", path.display()), "upgrade, and try again"));
     }
-    serde_json::from_value(value).map_err(|error| bad(format!("it is not a report ({error})")))
+    let mut report: Report =
+        serde_json::from_value(value).map_err(|error| bad(format!("it is not a report ({error})")))?;
+    report.findings.iter_mut().for_each(|finding| finding.id = Finding::id_of(&finding.test));
+    Ok(report)
 }

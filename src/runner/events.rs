@@ -10,12 +10,17 @@ use std::{
 
 use super::{
     exits::{Process, RunnerExits},
-    protocol::{self, Fault, Held, RuntimeEvent, Status, TestEnded},
+    protocol::{self, Fault, Held, RuntimeEvent, Status, TestEnded, Traced},
+    stack,
 };
-use crate::model::{Fact, Failure, Hold, HoldTarget, Outcome, Phase, Run, SiteKey, TestId, TestResult};
+use crate::model::{
+    Fact, Failure, Hold, HoldTarget, Line, Moment, Origin, Outcome, Phase, Run, SiteKey, TestId, TestResult,
+};
 
 /// More than narrowing could ever use.
 const MAX_HOLDS: usize = 200_000;
+/// A job keeps every run, so this bounds its memory. Tests beyond it are explained without the shortcuts.
+const MAX_MOMENTS: usize = 50_000;
 
 /// One result as a runner gave it, before equal titles are numbered.
 pub(super) struct ReportedTest {
@@ -36,7 +41,7 @@ fn duration(ms: f64) -> Duration {
 }
 
 fn failure(message: String, time_limit_ms: Option<f64>) -> Failure {
-    Failure { message, time_limit: time_limit_ms.map(duration) }
+    Failure { time_limit: time_limit_ms.map(duration), ..Failure::new(message) }
 }
 
 /// All that the runners reported, not yet squared with the exit code.
@@ -118,10 +123,13 @@ impl<'a> RunnerEvents<'a> {
                     .insert(self.relative(&manifest).trim_end_matches("package.json").trim_end_matches('/').into()),
             ),
             RuntimeEvent::Began { file, name, at } => self.began.push((at, TestId::new(self.relative(&file), name))),
-            RuntimeEvent::Test(TestEnded { file, name, status, ms, message, project, time_limit_ms }) => {
+            RuntimeEvent::Test(TestEnded { file, name, status, ms, message, stack, project, time_limit_ms }) => {
                 let outcome = match status {
                     Status::Pass => Outcome::Passed,
-                    Status::Fail => Outcome::Failed(failure(message, time_limit_ms)),
+                    Status::Fail => Outcome::Failed(Failure {
+                        frames: self.frames(&stack.unwrap_or_default()),
+                        ..failure(message, time_limit_ms)
+                    }),
                     Status::Skip => Outcome::Skipped,
                 };
                 self.tests.push(ReportedTest {
@@ -140,12 +148,9 @@ impl<'a> RunnerEvents<'a> {
             },
             RuntimeEvent::Point { file, line } => drop(self.run.points_reached.insert((file, line))),
             RuntimeEvent::Function { key, name } => drop(self.functions.insert(key, name)),
-            RuntimeEvent::Hold(Held { key, call, ms, instant, unreal, file, test, caller }) => {
-                let Some(target) = self.target(&key).filter(|_| self.run.holds.len() < MAX_HOLDS) else { return };
-                let during = file.map(|file| TestId::new(self.relative(&file), test.unwrap_or_default()));
-                let caller = caller.map(|caller| (caller.file, caller.line));
-                self.run.holds.push(Hold { target, call, ms: ms.round() as u32, instant, unreal, during, caller });
-            }
+            RuntimeEvent::Hold(held) => self.hold(held),
+            RuntimeEvent::Moment(traced) => self.moment(traced),
+            RuntimeEvent::Busy { file } => drop(self.run.busy_files.insert(self.relative(&file.unwrap_or_default()))),
             RuntimeEvent::Unfit { name, message } => {
                 self.run.notes.insert(format!(
                     "the hook for {name} does not fit this version ({message}); the run went on without it"
@@ -162,6 +167,40 @@ impl<'a> RunnerEvents<'a> {
             RuntimeEvent::FileTimes => self.fact(Fact::FileTimes),
             RuntimeEvent::Distorted => self.fact(Fact::Distorted),
         }
+    }
+
+    fn hold(&mut self, held: Held) {
+        let Held { key, call, ms, instant, unreal, file, test, caller, detail, called_from } = held;
+        let Some(target) = self.target(&key).filter(|_| self.run.holds.len() < MAX_HOLDS) else { return };
+        let (during, caller) = (self.during(file, test), caller.map(|caller| (caller.file, caller.line)));
+        let origin = Origin { detail, called_from: called_from.unwrap_or_default() };
+        self.run.holds.push(Hold { target, call, ms: ms.round() as u32, instant, unreal, during, caller, origin });
+    }
+
+    fn moment(&mut self, traced: Traced) {
+        let Traced { what, key, call, at, unreal, slept_ms, detail, called_from, file, test } = traced;
+        if self.run.moments.len() < MAX_MOMENTS {
+            self.run.moments.push(Moment {
+                what,
+                target: key.and_then(|key| self.target(&key)),
+                call: call.unwrap_or_default(),
+                at_ms: at as f64 / 1000.0,
+                unreal,
+                slept_ms,
+                origin: Origin { detail, called_from: called_from.unwrap_or_default() },
+                during: self.during(file, test),
+            });
+        }
+    }
+
+    fn during(&self, file: Option<String>, test: Option<String>) -> Option<TestId> {
+        file.map(|file| TestId::new(self.relative(&file), test.unwrap_or_default()))
+    }
+
+    /// Those of a stack that lie in the project.
+    fn frames(&self, text: &str) -> Vec<Line> {
+        let frames = text.lines().filter_map(stack::frame).map(|one| Line { file: self.relative(&one.file), ..one });
+        frames.filter(|frame| Path::new(&frame.file).is_relative() && self.root.join(&frame.file).is_file()).collect()
     }
 
     fn fact(&mut self, fact: Fact) {

@@ -64,8 +64,8 @@ fn cases(text: &str, locate: &dyn Fn(&str) -> String) -> Result<Vec<ReportedTest
         let child = |tags: &[&str]| node.children().find(|one| tags.contains(&one.tag_name().name()));
         let outcome = match child(&["failure", "error", "flakyFailure", "flakyError"]) {
             Some(failure) => Outcome::Failed(Failure {
-                message: failure.attribute("message").or(failure.text()).unwrap_or("failed").trim().into(),
                 time_limit: (failure.attribute("type") == Some(TIME_OUT_TYPE)).then_some(Duration::ZERO),
+                ..Failure::new(failure.attribute("message").or(failure.text()).unwrap_or("failed").trim())
             }),
             None if child(&["skipped"]).is_some() => Outcome::Skipped,
             None => Outcome::Passed,

@@ -12,6 +12,7 @@ mod junit;
 mod plan;
 mod protocol;
 mod reconcile;
+mod stack;
 mod tap;
 mod whole_command;
 

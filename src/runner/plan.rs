@@ -14,10 +14,10 @@ use serde::Serialize;
 use super::{
     Home, Request,
     hooked::RUNNERS,
-    protocol::{self, Plan, RunPlan, Wanted},
+    protocol::{self, OwnPins, Plan, RunPlan, Wanted},
 };
 use crate::{
-    model::{DelayRange, Phase, Recipe, Selection},
+    model::{DelayRange, Phase, Recipe, Selection, TestId},
     schedule::{Machine, Schedule},
 };
 
@@ -33,6 +33,9 @@ pub struct Delays {
     /// Leaves out the delays of timers and of plain values.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub realistic: Option<bool>,
+    /// The tests that get pins of their own in place of all this.
+    #[serde(skip)]
+    pub own_pins: Vec<(TestId, BTreeMap<String, BTreeMap<u32, u32>>)>,
     /// Absent if the run has delays alone.
     #[serde(skip)]
     pub machine: Option<Machine>,
@@ -53,6 +56,7 @@ pub(super) static NO_DELAYS: LazyLock<Delays> = LazyLock::new(|| Delays {
     schedule: Schedule::quiet(DelayRange::default()),
     pins: None,
     realistic: None,
+    own_pins: Vec::new(),
     machine: None,
     by_site: BTreeMap::new(),
     user_files: Vec::new(),
@@ -105,6 +109,9 @@ fn delays_only<'a>(root: &Path, recipe: &Recipe, delays: Option<&'a Delays>) -> 
         rare_draw: None,
         date_shift_ms: None,
         coarse_file_times: false,
+        own_pins: (delays.own_pins.iter())
+            .map(|(test, pins)| OwnPins { file: absolute(root, &test.file), name: &test.name, pins })
+            .collect(),
     }
 }
 
@@ -126,9 +133,12 @@ fn ms_until(date: &str) -> Option<f64> {
     Some((DateTime::parse_from_rfc3339(date).ok()?.to_utc() - now).num_milliseconds() as f64)
 }
 
+fn absolute(root: &Path, file: &str) -> String {
+    file.split('/').fold(root.to_owned(), |path, part| path.join(part)).to_string_lossy().into_owned()
+}
+
 fn wanted(root: &Path, selection: &Selection) -> Wanted {
-    let absolute =
-        |file: &str| file.split('/').fold(root.to_owned(), |path, part| path.join(part)).to_string_lossy().into_owned();
+    let absolute = |file: &str| absolute(root, file);
     let distinct = |files: Vec<&String>| {
         let mut seen = BTreeSet::new();
         Some(files.into_iter().filter(|file| seen.insert(*file)).map(|file| absolute(file)).collect())

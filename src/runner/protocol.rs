@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Delays;
 use crate::{
-    model::{RareDraw, Seed, Unreal},
+    model::{Happening, Line, RareDraw, Seed, Unreal},
     schedule::Machine,
 };
 
@@ -75,6 +75,16 @@ pub struct RunPlan<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub date_shift_ms: Option<f64>,
     pub coarse_file_times: bool,
+    pub own_pins: Vec<OwnPins<'a>>,
+}
+
+/// The pins that one test gets in place of all that the rest of the run gets.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct OwnPins<'a> {
+    pub file: String,
+    pub name: &'a str,
+    pub pins: &'a BTreeMap<String, BTreeMap<u32, u32>>,
 }
 
 /// When the preload calls a runner's file. `runtime/runners/index.cjs` says which export each field leads to.
@@ -186,6 +196,12 @@ pub enum RuntimeEvent {
         name: String,
     },
     Hold(Held),
+    Moment(Traced),
+    /// This test file, or a process that runs none, did something that can be disturbed.
+    Busy {
+        #[cfg_attr(test, ts(optional))]
+        file: Option<String>,
+    },
     /// A hook threw, and the run went on without it.
     Unfit {
         name: String,
@@ -210,6 +226,8 @@ pub struct TestEnded {
     pub status: Status,
     pub ms: f64,
     pub message: String,
+    /// The frames of a failure, one to a line.
+    pub stack: Option<String>,
     pub project: Option<String>,
     /// The runner's time limit, if that is what failed it.
     pub time_limit_ms: Option<f64>,
@@ -237,6 +255,7 @@ pub enum Status {
 
 /// A delay has begun.
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 pub struct Held {
     pub key: String,
@@ -248,14 +267,30 @@ pub struct Held {
     /// The file and the test that were running.
     pub file: Option<String>,
     pub test: Option<String>,
-    pub caller: Option<Caller>,
+    pub caller: Option<Line>,
+    pub detail: Option<String>,
+    pub called_from: Option<Vec<Line>>,
 }
 
+/// One step in the order of a test's events.
 #[derive(Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Caller {
-    pub file: String,
-    pub line: u32,
+#[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct Traced {
+    pub what: Happening,
+    pub key: Option<String>,
+    pub call: Option<u32>,
+    /// Microseconds on a clock that all processes share.
+    #[cfg_attr(test, ts(type = "number"))]
+    pub at: u64,
+    pub unreal: Option<Unreal>,
+    /// The length of a timer that this test set, and that fires only once.
+    pub slept_ms: Option<u32>,
+    pub detail: Option<String>,
+    pub called_from: Option<Vec<Line>>,
+    /// The file and the test that were running.
+    pub file: Option<String>,
+    pub test: Option<String>,
 }
 
 pub fn to_json(plan: &impl Serialize) -> String {
@@ -290,7 +325,10 @@ mod tests {
             declared::<Fault>(),
             declared::<Status>(),
             declared::<Held>(),
-            declared::<Caller>(),
+            declared::<Traced>(),
+            declared::<Happening>(),
+            declared::<Line>(),
+            declared::<OwnPins>(),
             declared::<Unreal>(),
             declared::<Machine>(),
             declared::<RareDraw>(),

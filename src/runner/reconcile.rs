@@ -25,6 +25,7 @@ pub(super) fn run(mut events: RunnerEvents, finished: &Finished, request: &Reque
     (run.exit_code, run.timed_out, run.duration) = (finished.exit_code, finished.timed_out, finished.duration);
     run.tail = console::strip_ansi_codes(&finished.tail).trim().to_owned();
     run.parsed = !events.tests.is_empty();
+    run.moments.sort_by(|one, other| one.at_ms.total_cmp(&other.at_ms));
     events.began.sort();
     let started: Vec<TestId> = numbered(events.began.drain(..).map(|(_, test)| test));
     let arrived = numbered(events.tests.iter().map(|one| one.test.clone()));

@@ -68,7 +68,7 @@ pub(super) fn ending(run: &Run, limit: Option<Duration>) -> Failure {
         (_, Some(code)) => format!("the command exited with code {code}"),
         (_, None) => "a signal ended the command".into(),
     };
-    Failure { message, time_limit: run.timed_out.then_some(limit) }
+    Failure { time_limit: run.timed_out.then_some(limit), ..Failure::new(message) }
 }
 
 pub(super) fn last_lines(text: &str) -> String {

@@ -41,7 +41,8 @@ function moveDate(reading, ms) {
 
 /** @type {(reading: clock.Reading, previous: clock.Reading | undefined, point: points.Point | undefined) => void} */
 function adjust(reading, _previous, point) {
-  if (!phase || !reading.isWall) return;
+  const hasOwnPins = plan.pins && plan.ownPins.length > 0;
+  if (!phase || !reading.isWall || hasOwnPins) return;
   if (point && mayMove) {
     mayMove = false;
     boundary = { at: nextBoundary(reading.due.wall), first: reading, reads: 1 };

@@ -2,7 +2,6 @@
 // is set late in a millisecond is up to that much short.
 'use strict';
 
-const { callerOf } = require('../../host/caller.cjs');
 const clock = require('../../host/clock.cjs');
 const { plan } = require('../../host/plan.cjs');
 const timers = require('../../host/timers.cjs');
@@ -20,17 +19,17 @@ const moment = () => ({ due: clock.current(), ...clock.waitsSoFar() });
 
 /** @param {timers.Timer} timer */
 function beforeTimer(timer) {
-  const point = hasRead && points.pass('early', callerOf(beforeTimer, timers.NODE_MODULES));
+  const point = hasRead && points.pass('early', timer.caller);
   if (!point || !(points.pinned(point, 'early') || plan.machine?.clock === 'early')) return;
   const [last, here] = [clock.lastReading(), moment()];
   // It counts from the time that was due, and not from one held back, since early timers in a row do not add up.
   const start = last && isClose(last, here) ? last.due : here.due;
   const length = Math.trunc(timer.timeout._idleTimeout);
-  timer.onFire = () => {
+  timer.onFire.push(() => {
     const time = { wall: start.wall + length - 1, steady: start.steady + length - SHORT_BY_MS };
     ceiling = { time, fired: moment(), reads: 0 };
     points.record(point, 'early', 1);
-  };
+  });
 }
 
 /** @param {clock.Reading} reading */
@@ -41,7 +40,7 @@ function adjust(reading) {
 }
 
 function install() {
-  if (plan.machine?.clock === 'early' || points.anyPinned('early')) timers.onSet((timer) => clock.offTheClock(() => beforeTimer(timer)));
+  timers.onSet((timer) => clock.offTheClock(() => beforeTimer(timer)));
 }
 
 module.exports = { adjust, begin: () => void (hasRead = false), install };

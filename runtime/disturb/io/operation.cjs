@@ -4,12 +4,14 @@
 const { draw } = require('../../engine/draws.cjs');
 const { engine } = require('../../host/engine.cjs');
 const { isIgnored, keyOf } = require('../../host/lines.cjs');
+const { describe, ofOperation } = require('../../host/origin.cjs');
 const { log, plan } = require('../../host/plan.cjs');
-const { state } = require('../../host/waits.cjs');
+const trace = require('../../host/trace.cjs');
+const { isHolding, state } = require('../../host/waits.cjs');
 const { callerOf, context } = require('../../host/caller.cjs');
 
 /** @typedef {'start' | 'finish'} Phase */
-/** @typedef {{ usual: Phase, promised?: boolean, deferrable?: boolean }} Style */
+/** @typedef {{ usual: Phase, promised?: boolean, deferrable?: boolean, describe: (args: any[]) => string }} Style */
 
 /**
  * Counts a pass through one phase of the caller's line. The result runs its argument, late or at once.
@@ -31,7 +33,10 @@ function delayFor(caller, phase, usual) {
     site.isRealIo = plan.machine !== undefined;
     log({ e: 'function', key, name: caller.name });
   }
-  const pass = sites.pass(site);
+  const pass = sites.pass(site, false, caller.origin ?? {});
+  if (pass && usual && trace.hasRoom()) {
+    trace.moment({ what: 'started', key, call: pass.call, ...(isHolding() ? describe(caller.origin) : { detail: caller.origin?.detail }) });
+  }
   return pass?.ms ? (then) => pauses.start(site, pass, false, then) : undefined;
 }
 
@@ -53,10 +58,11 @@ function canWait(args) {
  * @param {Style} style
  * @returns {import('../patch.cjs').Trap}
  */
-function late({ usual, promised, deferrable }) {
+function late({ usual, promised, deferrable, describe: detailOf }) {
   return function trap(original, self, args) {
-    const caller = (promised || typeof args.at(-1) === 'function') && callerOf(trap);
-    if (!caller) return Reflect.apply(original, self, args);
+    const place = (promised || typeof args.at(-1) === 'function') && callerOf(trap);
+    if (!place) return Reflect.apply(original, self, args);
+    const caller = { ...place, origin: ofOperation(detailOf(args), trap) };
     const start = deferrable && canWait(args) ? delayFor(caller, 'start', usual === 'start') : undefined;
     const finish = delayFor(caller, 'finish', usual === 'finish');
     if (start) args = args.map((arg) => (isOptions(arg) ? { ...arg } : arg));

@@ -2,7 +2,9 @@
 'use strict';
 
 const { callerOf } = require('../../host/caller.cjs');
+const { ofOperation } = require('../../host/origin.cjs');
 const { afterEach, intercept, override } = require('../patch.cjs');
+const { ofChild, ofSocket, withTarget } = require('./details.cjs');
 const { delayFor } = require('./operation.cjs');
 
 /** @typedef {import('../../host/caller.cjs').Caller} Caller */
@@ -62,11 +64,11 @@ function slowMethod(object, name, caller, phase) {
 
 function install() {
   const fs = require('node:fs');
-  afterEach(fs, 'createReadStream', (stream, caller) => slowMethod(stream, '_read', caller, 'finish'));
-  afterEach(fs, 'createWriteStream', (stream, caller) => {
+  afterEach(fs, 'createReadStream', (stream) => withTarget('reading')([stream.path]), (stream, caller) => slowMethod(stream, '_read', caller, 'finish'));
+  afterEach(fs, 'createWriteStream', (stream) => withTarget('writing')([stream.path]), (stream, caller) => {
     for (const name of ['_construct', '_write', '_writev']) slowMethod(stream, name, caller, 'start');
   });
-  afterEach(require('node:net').Socket.prototype, 'connect', (socket, caller) => {
+  afterEach(require('node:net').Socket.prototype, 'connect', ofSocket, (socket, caller) => {
     slowToRead(socket, caller);
     const handle = socket._handle;
     for (const name of ['connect', 'connect6'].filter((name) => handle?.[name])) {
@@ -77,14 +79,15 @@ function install() {
       });
     }
   });
-  afterEach(/** @type {any} */ (require('node:child_process')).ChildProcess.prototype, 'spawn', (child, caller) => {
+  afterEach(/** @type {any} */ (require('node:child_process')).ChildProcess.prototype, 'spawn', ofChild, (child, caller) => {
     for (const stream of [child.stdout, child.stderr]) if (stream) slowToRead(stream, caller);
     slowMethod(child._handle, 'onexit', caller, 'finish');
   });
   intercept(require('node:http').Agent.prototype, 'addRequest', function trap(original, agent, args) {
-    const caller = callerOf(trap, true);
+    const place = callerOf(trap, true);
     const add = () => Reflect.apply(original, agent, args);
-    if (!caller) return add();
+    if (!place) return add();
+    const caller = { ...place, origin: ofOperation(`${args[0].method} ${args[0].path}`, trap) };
     args[0].once('socket', (/** @type {object} */ socket) => slowToRead(socket, caller));
     // An agent with a limit on its sockets serves requests in order.
     const delay = agent.maxSockets === Infinity && delayFor(caller, 'start', true);

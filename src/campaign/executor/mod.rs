@@ -37,6 +37,8 @@ pub struct Trial<'a> {
     pub injection: &'a Injection,
     /// The run that says which tests to expect, and how long they take. Absent for the first.
     pub baseline: Option<&'a Run>,
+    /// What remains of the job's time budget.
+    pub time_left: Option<Duration>,
 }
 
 /// How our text goes into the sources.

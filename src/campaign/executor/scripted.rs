@@ -56,6 +56,10 @@ pub struct Race {
 #[derive(Clone, Copy, Debug)]
 pub enum Behaviour {
     Passes,
+    /// It passes, and does nothing that can be disturbed.
+    Idles,
+    /// It idles, and any other test fails in a run without it.
+    SetsUp,
     Broken,
     FailsAtRandom(f64),
     Loses(Race),
@@ -79,6 +83,8 @@ pub struct ScriptedExecutor {
     pub width: usize,
     /// [`SOURCE`] is edited during the run with this number, from 1.
     pub edit_in_run: Option<u32>,
+    /// In all runs together.
+    pub tests_run: usize,
     runs: u32,
 }
 
@@ -87,26 +93,42 @@ impl ScriptedExecutor {
     pub fn new(tests: &[(&str, Behaviour)], luck: u64) -> Self {
         let id = |name: &str| name.split_once("::").map(|(file, title)| TestId::new(file, title)).unwrap();
         let tests = tests.iter().map(|(name, behaviour)| (id(name), *behaviour)).collect();
-        ScriptedExecutor { tests, luck: fastrand::Rng::with_seed(luck), width: 1, edit_in_run: None, runs: 0 }
+        ScriptedExecutor {
+            tests,
+            luck: fastrand::Rng::with_seed(luck),
+            width: 1,
+            edit_in_run: None,
+            tests_run: 0,
+            runs: 0,
+        }
     }
 
     fn play(&mut self, trial: &Trial, beside_others: bool) -> Run {
         self.runs += 1;
+        self.tests_run += self.chosen(&trial.condition.selection).len();
         let mut run = Run { parsed: true, duration: RUN_TIME, facts: [Fact::Hooked].into(), ..Run::default() };
         run.facts.extend(trial.condition.random.map(|_| Fact::Random));
         let injected =
             |file| trial.condition.timing != Timing::Untouched && !trial.injection.exclusions.files.contains(file);
         let mut crashed = None;
+        let selection = &trial.condition.selection;
+        let lacks_set_up =
+            self.tests.iter().any(|(test, does)| matches!(does, Behaviour::SetsUp) && !selection.holds(test));
         for (test, behaviour) in self.chosen(&trial.condition.selection) {
             if crashed.as_ref() == Some(&test.file) {
                 run.results.insert(test, TestResult { outcome: Outcome::Blocked, duration: Duration::ZERO });
                 continue;
             }
-            let holds = if injected(SOURCE) { holds(&trial.condition.timing, &test, behaviour) } else { Vec::new() };
+            let own = trial.condition.own_pins.iter().find(|(other, _)| *other == test);
+            let timing = own.map_or(trial.condition.timing.clone(), |(_, pins)| Timing::Pinned(pins.clone()));
+            let is_busy = injected(SOURCE) && !matches!(behaviour, Behaviour::Idles | Behaviour::SetsUp);
+            let holds = if is_busy { holds(&timing, &test, behaviour) } else { Vec::new() };
+            run.busy_files.extend(is_busy.then(|| test.file.clone()));
             let mut loses =
                 |race: Race| holds.iter().any(|hold| breaks(race, hold)) && self.luck.f64() < race.reliability;
             let fails = match behaviour {
-                Behaviour::Passes => false,
+                _ if lacks_set_up => true,
+                Behaviour::Passes | Behaviour::Idles | Behaviour::SetsUp => false,
                 Behaviour::Broken => true,
                 Behaviour::Loses(race) | Behaviour::Crashes(race) | Behaviour::Hangs(race) => loses(race),
                 Behaviour::FailsAtRandom(rate) => self.luck.f64() < rate,
@@ -199,6 +221,7 @@ fn holds(timing: &Timing, test: &TestId, behaviour: Behaviour) -> Vec<Hold> {
         unreal: is_timer(site).then_some(Unreal::LateTimer),
         during: Some(test.clone()),
         caller: None,
+        origin: Default::default(),
     };
     (1..=CALLS).flat_map(|call| sites().map(move |site| (site, call))).map(hold).filter(|hold| hold.ms > 0).collect()
 }

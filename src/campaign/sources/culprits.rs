@@ -2,32 +2,38 @@
 
 use super::Sources;
 use crate::{
-    model::{Culprit, Excerpt, Hold, HoldTarget, Phase},
+    model::{Culprit, Excerpt, Hold, HoldTarget, Line, Phase},
     syntax::Lines,
 };
 
 impl Sources {
     /// Where a delay ran, in the user's own lines.
     pub fn culprit(&self, hold: &Hold) -> Option<Culprit> {
-        let (file, line, column, function, kind, phase) = match &hold.target {
+        Some(Culprit { origin: hold.origin.clone(), ..self.culprit_at(&hold.target, hold.call, hold.ms)? })
+    }
+
+    pub fn culprit_at(&self, target: &HoldTarget, call: u32, delay_ms: u32) -> Option<Culprit> {
+        let Line { file, line } = self.line_of(target)?;
+        let (column, function, kind, phase) = match target {
             HoldTarget::Source(key) => {
-                let (file, site) = self.site(*key)?;
-                (file.path.clone(), site.line, site.column, site.function.clone(), site.kind, None)
+                let (_, site) = self.site(*key)?;
+                (site.column, site.function.clone(), site.kind, None)
             }
-            HoldTarget::Io { file, line, phase, function } => {
-                (file.clone(), *line, self.io_column(file, *line, *phase), function.clone(), phase.kind(), Some(*phase))
+            HoldTarget::Io { phase, function, .. } => {
+                (self.io_column(&file, line, *phase), function.clone(), phase.kind(), Some(*phase))
             }
         };
-        Some(Culprit {
-            file,
-            line,
-            column,
-            function,
-            kind,
-            delay_ms: hold.ms,
-            call: Some(hold.call),
-            phase,
-            excerpt: Excerpt::default(),
+        let (excerpt, origin) = Default::default();
+        Some(Culprit { file, line, column, function, kind, delay_ms, call: Some(call), phase, excerpt, origin })
+    }
+
+    pub fn line_of(&self, target: &HoldTarget) -> Option<Line> {
+        Some(match target {
+            HoldTarget::Source(key) => {
+                let (file, site) = self.site(*key)?;
+                Line { file: file.path.clone(), line: site.line }
+            }
+            HoldTarget::Io { file, line, .. } => Line { file: file.clone(), line: *line },
         })
     }
 

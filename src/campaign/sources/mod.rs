@@ -14,7 +14,9 @@ use rayon::prelude::*;
 
 use crate::{
     instrument::{DroppedCall, Fill, Layout, Source, Survey, language_of, with_deep_stack},
-    model::{Event, Hold, HoldTarget, Mode, Observer, PackageReach, Pin, Recipe, Run, Site, SiteKey, Skipped, usage},
+    model::{
+        Event, Hold, HoldTarget, Line, Mode, Observer, PackageReach, Pin, Recipe, Run, Site, SiteKey, Skipped, usage,
+    },
     project::{Edit, Packages, select, sweep::Traced},
     runner::io_key,
     syntax::{MAX_BYTES, Refusal},
@@ -180,9 +182,16 @@ impl Sources {
         let Some(site) = self.site_of(hold).filter(|site| site.unawaited) else { return false };
         // A page gives no caller, and the name must do.
         let Some((path, line)) = &hold.caller else { return hold.during.is_none() };
-        let known = self.files.iter().find(|file| file.path == *path).map(|file| file.survey.dropped_calls().to_vec());
-        let calls = known.unwrap_or_else(|| with_deep_stack(|| dropped_calls(&self.root, path)));
-        calls.iter().any(|call| call.function == site.function && call.lines.contains(line))
+        self.dropped_calls(path).iter().any(|call| call.function == site.function && call.lines.contains(line))
+    }
+
+    pub fn drops_a_result_at(&self, place: &Line) -> bool {
+        self.dropped_calls(&place.file).iter().any(|call| call.lines.contains(&place.line))
+    }
+
+    fn dropped_calls(&self, path: &str) -> Vec<DroppedCall> {
+        let known = self.files.iter().find(|file| file.path == path).map(|file| file.survey.dropped_calls().to_vec());
+        known.unwrap_or_else(|| with_deep_stack(|| dropped_calls(&self.root, path)))
     }
 
     pub fn reach<'a>(&self, runs: impl Iterator<Item = &'a Run> + Clone) -> Vec<PackageReach> {

@@ -15,6 +15,8 @@ use crate::{
 pub struct Baseline {
     /// The condition that every run starts from.
     pub condition: Condition,
+    /// What the user asked to run. `condition` may have left out some of it since.
+    pub asked: Selection,
     /// Runs under `condition` with no delay. There is at least one.
     runs: Vec<Run>,
 }
@@ -30,6 +32,12 @@ impl Baseline {
 
     pub fn add(&mut self, run: Run) {
         self.runs.push(run);
+    }
+
+    /// Later runs keep to `part`, which has passed in `run`.
+    pub fn keep_to(&mut self, part: Selection, run: Run) {
+        self.condition.selection = part;
+        self.add(run);
     }
 
     pub fn with_timing(&self, timing: Timing) -> Condition {
@@ -118,5 +126,5 @@ fn accept(trials: &mut Trials, condition: Condition, run: Run) -> Baseline {
     let (passed, runners) = (run.tests().count() - failed, runners.into_iter().collect());
     trials.emit(Event::BaselineFinished { passed, failed, runners, elapsed: run.duration });
     trials.expect(&run);
-    Baseline { condition, runs: vec![run] }
+    Baseline { asked: condition.selection.clone(), condition, runs: vec![run] }
 }

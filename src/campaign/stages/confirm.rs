@@ -32,8 +32,8 @@ pub struct SeededRuns<'s> {
 }
 
 impl<'s> SeededRuns<'s> {
-    pub fn new(subject: &'s Subject, scan: &'s [Record], settled: BTreeSet<TestId>) -> Self {
-        SeededRuns { scan, confirming: Vec::new(), subject, settled, confirmed: false }
+    pub fn new(subject: &'s Subject, scan: &'s [Record], aimed: Vec<Record>, settled: BTreeSet<TestId>) -> Self {
+        SeededRuns { scan, confirming: aimed, subject, settled, confirmed: false }
     }
 
     pub fn records(&self) -> impl Iterator<Item = &Record> {
@@ -78,23 +78,30 @@ impl<'s> SeededRuns<'s> {
     fn is_spoiled(&self, record: &Record, test: &TestId) -> bool {
         match record.run.results.get(test).map(|result| &result.outcome) {
             Some(Outcome::Failed(_)) => self.realism(record, test) != Realism::Real,
-            Some(Outcome::Blocked) => !test.is_whole_command() && record.run.failures().next().is_some(),
-            _ => false,
+            Some(Outcome::Blocked) => {
+                !test.is_whole_command() && (record.run.failures().next().is_some() || !record.excused.is_empty())
+            }
+            _ => record.excused.contains(test),
         }
     }
 }
 
 /// An artefact must not hide a race, so each run that one spoiled is made up for with real disturbances alone.
-pub fn run(probes: &mut Probes, seeded: &mut SeededRuns) -> Result<()> {
-    let result = make_up_for_spoiled_runs(probes, seeded);
+pub fn run(probes: &mut Probes, seeded: &mut SeededRuns, explained: &dyn Fn(&TestId) -> bool) -> Result<()> {
+    let result = make_up_for_spoiled_runs(probes, seeded, explained);
     seeded.confirmed = result.is_ok();
     probes.trials.until_stopped(result)
 }
 
-fn make_up_for_spoiled_runs(probes: &mut Probes, seeded: &mut SeededRuns) -> Result<()> {
+fn make_up_for_spoiled_runs(
+    probes: &mut Probes,
+    seeded: &mut SeededRuns,
+    explained: &dyn Fn(&TestId) -> bool,
+) -> Result<()> {
     let (scan, usual) = (seeded.scan, probes.baseline.first());
     let candidates = usual.results.keys().filter(|test| !seeded.settled.contains(test) && !usual.failed(test));
     let hidden: Vec<TestId> = candidates
+        .filter(|test| !explained(test))
         .filter(|test| scan.iter().any(|record| seeded.is_spoiled(record, test)) && seeded.natural(test).failures == 0)
         .cloned()
         .collect();
@@ -134,8 +141,7 @@ fn run_seeded(
     timing: Timing,
     tests: &[TestId],
 ) -> Result<()> {
-    let last_result = |test: &TestId| seeded.confirming.last()?.run.results.get(test);
-    let blocked = |test: &TestId| last_result(test).is_some_and(|result| result.outcome == Outcome::Blocked);
+    let blocked = |test: &TestId| seeded.confirming.last().is_some_and(|record| record.run.is_blocked(test));
     let alone: Vec<_> = tests.iter().filter(|test| blocked(test) && !test.file.is_empty()).cloned().collect();
     let can_run_alone = !alone.is_empty() && probes.baseline.can_select();
     let scope = if can_run_alone { Selection::Tests(alone) } else { probes.files_of(tests) };

@@ -35,16 +35,27 @@ pub fn checked_run(
     condition: &Condition,
 ) -> Result<Run> {
     let run = trials.run(condition)?;
+    if has_mended(trials, baseline, cleared, condition, &run)? { trials.run(condition) } else { Ok(run) }
+}
+
+/// Makes the control run if `run` calls for it. True if that showed damage and mended it, so that `run` is void.
+pub fn has_mended(
+    trials: &mut Trials,
+    baseline: &mut Baseline,
+    cleared: &mut Cleared,
+    condition: &Condition,
+    run: &Run,
+) -> Result<bool> {
     let top_level = trials.subject.is_forced(&condition.timing) && trials.has_top_level_sites();
     let needed = if top_level { Cleared::TopLevelToo } else { Cleared::Functions };
-    if condition.timing == Timing::Untouched || *cleared >= needed || casualties(baseline, &run).is_empty() {
-        return Ok(run);
+    if condition.timing == Timing::Untouched || *cleared >= needed || casualties(baseline, run).is_empty() {
+        return Ok(false);
     }
     trials.injection.top_level_when_quiet = top_level;
     let mended = control(trials, baseline);
     trials.injection.top_level_when_quiet = false;
     *cleared = needed;
-    if mended? { trials.run(condition) } else { Ok(run) }
+    mended
 }
 
 /// The tests that fail in `run` and never have undisturbed.

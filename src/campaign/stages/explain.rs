@@ -8,14 +8,17 @@ use std::{
 use anyhow::Result;
 
 use super::{
-    confirm::{Realism, SeededRuns},
+    confirm::{self, Realism, SeededRuns},
+    inquiries::Inquiries,
+    judge,
     narrow::{self, Pinned},
     probes::Probes,
     scan::Record,
+    shortcut,
 };
 use crate::{
     analysis::{Count, Evidence, Nature, effort, holds},
-    model::{Cause, Event, Hold, Selection, TestId, Verdict},
+    model::{Event, Hold, Selection, TestId, Verdict},
 };
 
 /// Up to this many tests that may share a culprit are picked out by name. More run as their files.
@@ -28,15 +31,34 @@ pub struct Explanation {
     only_slowdowns: bool,
 }
 
+impl Explanation {
+    pub fn of(pinned: Pinned) -> Explanation {
+        Explanation { pinned: Some(pinned), only_slowdowns: false }
+    }
+}
+
 /// A test with no entry stays unexplained.
 pub type Explanations = BTreeMap<TestId, Explanation>;
 
-/// Gives what was found before the runs were spent.
-pub fn run(probes: &mut Probes, seeded: &SeededRuns) -> Result<Explanations> {
+/// All that follows a scan. What may gate is done first, and what was found is given even if the runs were spent.
+pub fn run(probes: &mut Probes, seeded: &mut SeededRuns, mut inquiries: Inquiries) -> Result<Explanations> {
     let mut explanations = Explanations::new();
-    let result = explain_each(probes, seeded, &mut explanations);
+    let result = shortcut::run(probes, seeded, &mut inquiries, &mut explanations)
+        .and_then(|()| explain_each(probes, seeded, &mut explanations, Realism::Real));
+    probes.trials.until_stopped(result)?;
+    confirm::run(probes, seeded, &|test| explanations.contains_key(test))?;
+    let result = shortcut::run(probes, seeded, &mut inquiries, &mut explanations)
+        .and_then(|()| explain_each(probes, seeded, &mut explanations, Realism::Forced));
     probes.trials.until_stopped(result)?;
     Ok(explanations)
+}
+
+/// Keeps `explanation`, and tells of it at once if it names a line.
+pub fn settle(probes: &Probes, seeded: &SeededRuns, test: &TestId, explanation: Explanation, all: &mut Explanations) {
+    if evidence(probes, seeded, test, Some(&explanation)).blames_a_line() {
+        probes.trials.emit(Event::Confirmed(Box::new(judge::finding(probes, seeded, test, Some(&explanation)))));
+    }
+    all.insert(test.clone(), explanation);
 }
 
 pub fn evidence(probes: &Probes, seeded: &SeededRuns, test: &TestId, explanation: Option<&Explanation>) -> Evidence {
@@ -49,15 +71,25 @@ pub fn evidence(probes: &Probes, seeded: &SeededRuns, test: &TestId, explanation
         natural: seeded.natural(test),
         late_timers: seeded.count(test, Realism::LateTimer),
         forced: seeded.count(test, Realism::Forced),
+        other_passes: explanation.and_then(|one| one.pinned.as_ref()).map_or(0, |pinned| pinned.other_passes),
         pinned,
         confirmed: seeded.confirmed,
         complete: explanation.is_some(),
     }
 }
 
-fn explain_each(probes: &mut Probes, seeded: &SeededRuns, explanations: &mut Explanations) -> Result<()> {
+/// Takes the tests that have failed under disturbances no less real than `least`.
+fn explain_each(
+    probes: &mut Probes,
+    seeded: &SeededRuns,
+    explanations: &mut Explanations,
+    least: Realism,
+) -> Result<()> {
     let failing = seeded.failing_tests(probes.baseline.runs());
     let mut open: Vec<_> = failing.difference(&probes.baseline.never_passed()).cloned().collect();
+    open.retain(|test| {
+        !explanations.contains_key(test) && (least != Realism::Real || seeded.natural(test).failures > 0)
+    });
     // What may gate comes first, and the steadiest failures cost least. Likely artefacts cost next to nothing.
     open.sort_by_cached_key(|test| {
         let [real, late] = [Realism::Real, Realism::LateTimer].map(|realism| seeded.count(test, realism).failures);
@@ -65,12 +97,13 @@ fn explain_each(probes: &mut Probes, seeded: &SeededRuns, explanations: &mut Exp
     });
     while !open.is_empty() {
         let test = open.remove(0);
+        probes.trials.foresee(effort::explaining_estimate(probes.trials.last_run_took(), open.len() + 1));
         probes.trials.emit(Event::Explaining(test.clone()));
         let explanation = explain(probes, seeded, &test)?;
         let named = evidence(probes, seeded, &test, Some(&explanation)).names_culprits();
         let found =
             explanation.pinned.clone().filter(|pinned| named && pinned.leaked_by.is_none() && !pinned.minds_the_date);
-        explanations.insert(test, explanation);
+        settle(probes, seeded, &test, explanation, explanations);
         if let Some(pinned) = found {
             share(probes, seeded, &pinned, &open, explanations)?;
             open.retain(|test| !explanations.contains_key(test));
@@ -195,13 +228,12 @@ fn share(
         shared.runs.push(run);
     }
     for test in others {
-        let explanation = Explanation { pinned: Some(shared.clone()), only_slowdowns: false };
+        let explanation = Explanation::of(shared.clone());
         let passes = probes.passes_in(&test, &shared.selection)?;
         let missing = effort::LEAST_PINNED_RUNS.saturating_sub(probes.undisturbed_count(&test).runs);
         (0..missing).filter(|_| passes).try_for_each(|_| probes.add_quiet_run(&shared.selection))?;
-        let verdict = evidence(probes, seeded, &test, Some(&explanation)).judge();
-        if passes && matches!(verdict, (Verdict::Flaky | Verdict::Latent | Verdict::Suspect, Cause::Timing)) {
-            explanations.insert(test, explanation);
+        if passes && evidence(probes, seeded, &test, Some(&explanation)).blames_a_line() {
+            settle(probes, seeded, &test, explanation, explanations);
         }
     }
     Ok(())

@@ -7,6 +7,7 @@ use super::{
     explain::{self, Explanation, Explanations},
     narrow::Pinned,
     probes::Probes,
+    story,
 };
 use crate::{
     analysis::{Count, Nature},
@@ -41,7 +42,7 @@ fn only_beside_others(probes: &Probes, seeded: &SeededRuns, test: &TestId) -> Fi
     finding
 }
 
-fn finding(probes: &Probes, seeded: &SeededRuns, test: &TestId, explanation: Option<&Explanation>) -> Finding {
+pub fn finding(probes: &Probes, seeded: &SeededRuns, test: &TestId, explanation: Option<&Explanation>) -> Finding {
     let evidence = explain::evidence(probes, seeded, test, explanation);
     let (verdict, cause) = evidence.judge();
     let pinned = explanation.and_then(|explanation| explanation.pinned.as_ref());
@@ -52,7 +53,7 @@ fn finding(probes: &Probes, seeded: &SeededRuns, test: &TestId, explanation: Opt
     let delayed = if scanned.failures > 0 { scanned } else { evidence.natural };
     let by_itself = evidence.undisturbed.failures > 0 && pinned.is_none();
     let measured = if by_itself { evidence.undisturbed + delayed } else { delayed };
-    let pinned_runs = pinned.iter().flat_map(|pinned| &pinned.runs);
+    let pinned_runs = pinned.iter().flat_map(|pinned| pinned.runs.iter().rev());
     let mut runs = pinned_runs.chain(failing.iter().map(|record| &record.run)).chain(probes.undisturbed(test));
 
     let mut finding = Finding::new(test.clone(), verdict, cause);
@@ -61,6 +62,12 @@ fn finding(probes: &Probes, seeded: &SeededRuns, test: &TestId, explanation: Opt
     finding.culprits = pinned.map(|pinned| with_excerpts(probes, &pinned.culprits)).unwrap_or_default();
     finding.cause = cause_of(&finding);
     finding.polluter = pinned.and_then(|pinned| pinned.leaked_by.clone());
+    finding.story.undisturbed = Some(evidence.undisturbed.into());
+    finding.story.reproduced = pinned.map(|pinned| Count::of(test, &pinned.runs).into());
+    if let Some(run) = pinned.and_then(|pinned| pinned.runs.iter().rfind(|run| run.failed(test))) {
+        let passing = probes.undisturbed(test).filter(|run| run.passed(test) && !run.moments_of(test).is_empty());
+        story::tell(&probes.trials.subject.sources, &mut finding, run, passing.last());
+    }
     let leads = if by_itself { &[] } else { &failing[..] };
     finding.seed = leads.first().map(|record| record.seed);
     let condition = match (pinned, leads.first()) {
@@ -71,7 +78,10 @@ fn finding(probes: &Probes, seeded: &SeededRuns, test: &TestId, explanation: Opt
         (None, Some(record)) => probes.baseline.with_timing(record.timing.clone()),
         (None, None) => probes.baseline.condition.clone(),
     };
-    let seeds = leads.iter().map(|record| record.seed).collect();
+    let is_all = condition.selection == *probes.whole();
+    let condition = if is_all { condition.with_selection(probes.baseline.asked.clone()) } else { condition };
+    let by_seed = leads.iter().filter(|record| !matches!(record.timing, Timing::Pinned(_)));
+    let seeds = by_seed.map(|record| record.seed).collect();
     finding.trigger = Trigger { condition, shuffle: None, seeds, failures: measured.failures, runs: measured.runs };
     finding.hint = hint::for_timing(&finding, evidence.pinned.map(|(_, nature)| nature));
     command::attach(probes.trials, &mut finding);
@@ -97,6 +107,7 @@ pub fn blame_the_pins(probes: &Probes, seeded: &SeededRuns, finding: &mut Findin
         Nature::Forced | Nature::Slowdown => Verdict::Unexplained,
     };
     finding.cause = cause_of(finding);
+    story::tell(sources, finding, &record.run, None);
     finding.hint = hint::for_timing(finding, Some(nature));
 }
 

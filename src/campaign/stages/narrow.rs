@@ -9,7 +9,7 @@ use crate::{
     analysis::{
         Count, Nature,
         effort::{self, NextRun},
-        holds, narrow,
+        holds, inquiry, narrow,
     },
     model::{Culprit, Hold, Phase, Run, Selection, SiteKind, TestId, Timing, Unreal},
     schedule::Schedule,
@@ -31,11 +31,13 @@ pub struct Pinned {
     pub leaked_by: Option<TestId>,
     /// The test fails whenever the date is moved, with no boundary near. It compares it with a clock that we cannot move.
     pub minds_the_date: bool,
+    /// Passes without the culprits that count beside the undisturbed ones.
+    pub other_passes: u32,
 }
 
 impl Pinned {
     pub fn new(selection: Selection, culprits: Vec<Culprit>, runs: Vec<Run>) -> Pinned {
-        Pinned { selection, culprits, runs, leaked_by: None, minds_the_date: false }
+        Pinned { selection, culprits, runs, leaked_by: None, minds_the_date: false, other_passes: 0 }
     }
 
     /// What the culprits stand for, going by a run in which they broke `test`.
@@ -177,9 +179,7 @@ impl Search<'_, '_, '_> {
     /// Puts a commoner event in the place of a lone culprit, for as long as the test still fails.
     fn soften(&mut self, pinned: Pinned) -> Result<Pinned> {
         let [culprit] = &pinned.culprits[..] else { return Ok(pinned) };
-        let Some(phase) = culprit.phase.and_then(Phase::milder) else { return Ok(pinned) };
-        let delay_ms = if phase.has_length() { culprit.delay_ms } else { 1 };
-        let milder = vec![Culprit { phase: Some(phase), kind: phase.kind(), delay_ms, ..culprit.clone() }];
+        let Some(milder) = inquiry::milder(culprit).map(|milder| vec![milder]) else { return Ok(pinned) };
         // One failure may be luck, and a replay must be sure.
         for _ in 1..effort::TRIES_OF_A_MILDER_CAUSE {
             if self.try_exactly(&pinned.selection, milder.clone())?.is_none() {

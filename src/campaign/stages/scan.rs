@@ -1,17 +1,20 @@
 //! The scan: one run for each seed.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use anyhow::Result;
 
 use super::{
     baseline::Baseline,
     control::{self, Cleared},
+    focus,
+    inquiries::{Inquiries, Lead},
+    outlast,
 };
 use crate::{
     analysis::effort,
     campaign::{delays, trials::Trials},
-    model::{Event, Pin, Recipe, Run, RunLine, Seed, Shard, Timing, count},
+    model::{Condition, Event, Pin, Recipe, Run, RunLine, Seed, Shard, TestId, Timing, count},
 };
 
 #[derive(Clone, Debug, Default)]
@@ -26,6 +29,10 @@ pub struct Plan {
     pub bail: bool,
     /// These delays take the place of every seed's.
     pub pins: Vec<Pin>,
+    /// A test that has failed spends the remaining runs on the search for its culprit, and not on their seeds.
+    pub explains_as_it_goes: bool,
+    /// These seeds were asked for by number, so no other run looks for failures.
+    pub is_replay: bool,
 }
 
 /// One seeded run.
@@ -36,12 +43,27 @@ pub struct Record {
     pub run: Run,
     /// The first try of this seed, if it was made beside other runs and a test failed in it.
     pub beside_others: Option<Box<Run>>,
+    /// The tests that had pins of their own in this run, and so have no result in it.
+    pub excused: BTreeSet<TestId>,
 }
 
 impl Record {
     pub fn new(index: u32, seed: Seed, timing: Timing, run: Run) -> Record {
-        Record { index, seed, timing, run, beside_others: None }
+        Record { index, seed, timing, run, beside_others: None, excused: BTreeSet::new() }
     }
+}
+
+#[derive(Default)]
+pub struct Scanned {
+    pub records: Vec<Record>,
+    /// Failures under delays that were aimed at a test, and came from no seed.
+    pub aimed: Vec<Record>,
+    pub inquiries: Inquiries,
+}
+
+pub fn passes_before_failing(records: &[Record], test: &TestId) -> u32 {
+    let before = records.iter().take_while(|record| !record.run.failed(test));
+    before.filter(|record| record.run.passed(test)).count() as u32
 }
 
 impl Plan {
@@ -60,11 +82,12 @@ impl Plan {
 }
 
 /// Gives the runs that were made, also when an interrupt ends the scan. The control stage adds to `baseline`.
-pub fn run(trials: &mut Trials, baseline: &mut Baseline, plan: &Plan) -> Result<Vec<Record>> {
-    let mut scan = Scan { trials, baseline, plan, cleared: Cleared::default(), records: Vec::new() };
+pub fn run(trials: &mut Trials, baseline: &mut Baseline, plan: &Plan) -> Result<Scanned> {
+    let (cleared, records, aimed, inquiries) = Default::default();
+    let mut scan = Scan { trials, baseline, plan, cleared, records, aimed, inquiries };
     let result = scan.try_each_seed();
     scan.trials.until_stopped(result)?;
-    Ok(scan.records)
+    Ok(Scanned { records: scan.records, aimed: scan.aimed, inquiries: scan.inquiries })
 }
 
 struct Scan<'s, 'a> {
@@ -73,6 +96,8 @@ struct Scan<'s, 'a> {
     plan: &'s Plan,
     cleared: Cleared,
     records: Vec<Record>,
+    aimed: Vec<Record>,
+    inquiries: Inquiries,
 }
 
 impl Scan<'_, '_> {
@@ -87,7 +112,8 @@ impl Scan<'_, '_> {
         let mut last_batch = Duration::ZERO;
         while indices.peek().is_some() {
             let (began, made) = (self.trials.elapsed(), self.records.len());
-            if made > 0 && plan.time_budget.is_some_and(|budget| began + last_batch > budget) {
+            let share = plan.time_budget.map(|budget| effort::scan_share(budget, self.has_failures()));
+            if made > 0 && share.is_some_and(|share| began + last_batch > share) {
                 if let Some(runs) = runs {
                     self.trials.cut_short(format!("the time budget ended the scan after {made} of {runs} runs"));
                 }
@@ -99,12 +125,12 @@ impl Scan<'_, '_> {
             last_batch = self.trials.elapsed() - began;
             for index in batch {
                 // Suites share ports and files, so a failure beside other runs is tried again alone.
-                let (run, beside_others) = match together.next() {
-                    Some(run) if self.new_failures(&run) == 0 => (run, None),
-                    failed => (self.alone(index)?, failed.map(Box::new)),
+                let record = match together.next() {
+                    Some(run) if self.new_failures(&run) == 0 => self.record_of(index, run),
+                    failed => Record { beside_others: failed.map(Box::new), ..self.alone(index)? },
                 };
-                last_batch = last_batch.max(run.duration);
-                let bails = self.record(index, run, beside_others, runs) > 0 && plan.bail;
+                last_batch = last_batch.max(record.run.duration);
+                let bails = self.keep(record, runs) > 0 && plan.bail;
                 if bails && indices.peek().is_some() {
                     let made = count(self.records.len(), "run");
                     self.trials.note(format!("--bail ended the scan at its first failure, after {made}"));
@@ -113,20 +139,52 @@ impl Scan<'_, '_> {
                     return Ok(());
                 }
             }
+            if made == 0 && self.searches() {
+                self.aimed = outlast::run(self.trials, self.baseline, &self.records[0])?;
+            }
+            self.open_inquiries();
         }
         Ok(())
     }
 
+    fn record_of(&self, index: u32, run: Run) -> Record {
+        Record::new(index, self.plan.seed.nth(index), self.plan.timing(&self.trials.subject.recipe, index), run)
+    }
+
     /// Returns how many tests the run broke.
-    fn record(&mut self, index: u32, run: Run, beside_others: Option<Box<Run>>, of: Option<u32>) -> usize {
-        let (seed, failed) = (self.plan.seed.nth(index), self.new_failures(&run));
-        let line = RunLine { failed, ..RunLine::of(&run, self.records.len() as u32 + 1, of, Some(seed)) };
+    fn keep(&mut self, record: Record, of: Option<u32>) -> usize {
+        let failed = self.new_failures(&record.run);
+        let line = RunLine { failed, ..RunLine::of(&record.run, self.records.len() as u32 + 1, of, Some(record.seed)) };
         self.trials.emit(Event::RunFinished(line));
-        self.records.push(Record {
-            beside_others,
-            ..Record::new(index, seed, self.plan.timing(&self.trials.subject.recipe, index), run)
-        });
+        self.records.push(record);
         failed
+    }
+
+    fn searches(&self) -> bool {
+        self.plan.pins.is_empty() && !self.plan.is_replay
+    }
+
+    fn has_failures(&self) -> bool {
+        self.records.iter().chain(&self.aimed).any(|record| self.new_failures(&record.run) > 0)
+    }
+
+    fn open_inquiries(&mut self) {
+        let Some(last) = self.records.last().filter(|_| self.plan.explains_as_it_goes && self.searches()) else {
+            return;
+        };
+        // A test that takes others down with it would cost them their seeds.
+        let is_crash = |run: &Run| run.results.keys().any(|test| !test.is_whole_command() && run.is_blocked(test));
+        for record in [last].into_iter().chain(&self.aimed).filter(|record| !is_crash(&record.run)) {
+            for test in record.run.failures() {
+                let lead =
+                    Lead { record, earlier_passes: passes_before_failing(&self.records, test), late_timers: false };
+                let was_covered = self.inquiries.covers(test);
+                self.inquiries.open(self.trials.subject, self.baseline, test, lead);
+                if !was_covered && self.inquiries.covers(test) {
+                    self.trials.emit(Event::Explaining(test.clone()));
+                }
+            }
+        }
     }
 
     /// Whether every site has had its chance and no test has met one, so that more seeds would change nothing.
@@ -144,18 +202,36 @@ impl Scan<'_, '_> {
         run.failures().filter(|test| !self.baseline.count(test).always()).count()
     }
 
-    fn alone(&mut self, index: u32) -> Result<Run> {
-        let condition = self.baseline.with_timing(self.plan.timing(&self.trials.subject.recipe, index));
-        let run = control::checked_run(self.trials, self.baseline, &mut self.cleared, &condition)?;
+    fn alone(&mut self, index: u32) -> Result<Record> {
+        let record = self.checked(index)?;
         let has_sites = self.trials.subject.sources.sites().next().is_some();
-        if self.records.is_empty() && reached_nothing(&run) && !self.trials.injection.schedule_in_text && has_sites {
-            // The code may run in a page, where only its own text can carry the schedule.
-            self.trials.injection.schedule_in_text = true;
-            let run = control::checked_run(self.trials, self.baseline, &mut self.cleared, &condition)?;
-            self.trials.injection.schedule_in_text = !reached_nothing(&run);
-            return Ok(run);
+        let may_be_in_a_page = reached_nothing(&record.run) && !self.trials.injection.schedule_in_text && has_sites;
+        if !self.records.is_empty() || !may_be_in_a_page {
+            return Ok(record);
         }
-        Ok(run)
+        // In a page, only the code's own text can carry the schedule.
+        self.trials.injection.schedule_in_text = true;
+        let record = self.checked(index)?;
+        self.trials.injection.schedule_in_text = !reached_nothing(&record.run);
+        Ok(record)
+    }
+
+    /// One seed's run, made again if the control stage had to mend something.
+    fn checked(&mut self, index: u32) -> Result<Record> {
+        let timing = self.plan.timing(&self.trials.subject.recipe, index);
+        let condition = Condition { own_pins: self.inquiries.questions(), ..self.baseline.with_timing(timing) };
+        let mut run = self.trials.run(&condition)?;
+        let excused = self.inquiries.hear(&mut run);
+        let has_more_seeds = self.plan.indices().nth(1).is_some();
+        if self.records.is_empty() && has_more_seeds && self.searches() && focus::run(self.trials, self.baseline, &run)?
+        {
+            self.cleared = Cleared::Functions;
+        }
+        if control::has_mended(self.trials, self.baseline, &mut self.cleared, &condition, &run)? {
+            let again = self.trials.run(&self.baseline.with_timing(condition.timing))?;
+            return Ok(self.record_of(index, again));
+        }
+        Ok(Record { excused, ..self.record_of(index, run) })
     }
 
     /// Nothing for a batch of one.

@@ -183,6 +183,8 @@ impl Variations {
         let shown = change.and_then(|index| self.under(index).find(|run| run.failed(test))).or(undisturbed);
         finding.confidence = found.count.rate();
         finding.quote(shown);
+        finding.story.undisturbed = Some(baseline.count(test).into());
+        finding.story.reproduced = found.failing.map(|_| found.count.into());
         let sources = &trials.subject.sources;
         let lines =
             shown.filter(|_| found.cause != Cause::Unknown).into_iter().flat_map(|run| holds::during(run, test));

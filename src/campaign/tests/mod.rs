@@ -1,6 +1,7 @@
 //! Whole campaigns on the scripted executor.
 
 mod accuracy;
+mod cost;
 mod honesty;
 mod verdicts;
 
@@ -14,7 +15,8 @@ use crate::model::{Dimension, Finding, Report, Seed};
 const RACE: Race = Race { line: 4, call: 1, margin_ms: 20, reliability: 1.0, instant: false, timer: false };
 
 fn defaults(seed: u32) -> test::Options {
-    let scan = test::Plan { seed: Seed(seed), runs: Some(10), jobs: 1, ..test::Plan::default() };
+    let scan =
+        test::Plan { seed: Seed(seed), runs: Some(10), jobs: 1, explains_as_it_goes: true, ..test::Plan::default() };
     test::Options { scan, explain: true, max_runs: test::DEFAULT_MAX_RUNS, ..test::Options::default() }
 }
 

@@ -64,7 +64,7 @@ fn tests_that_fail_for_one_culprit_share_their_runs() {
 
 #[test]
 fn a_search_that_runs_out_leaves_its_failure_unexplained_and_gating() {
-    let report = campaign(beside_a_sound_test(Behaviour::Loses(RACE)), &test::Options { max_runs: 3, ..defaults(1) });
+    let report = campaign(beside_a_sound_test(Behaviour::Loses(RACE)), &test::Options { max_runs: 1, ..defaults(1) });
     assert_eq!(finding(&report, "it").unwrap().verdict, Verdict::Unexplained);
     assert_eq!((report.exit(), report.cut_short.as_deref()), (Exit::Found, Some("--max-runs was reached")));
 }

@@ -1,0 +1,68 @@
+// What a wait is for, and who asked for it. A line inside a shared helper says little without both.
+'use strict';
+
+const { callersOf } = require('./caller.cjs');
+const { plan } = require('./plan.cjs');
+
+/**
+ * @typedef {object} Origin
+ * @property {string} [detail] the request, the path or the timer's length
+ * @property {import('./caller.cjs').Callers} [callers] known only in runs with no seed, which need not be quick
+ */
+
+const LONGEST_DETAIL = 120;
+const MOST_CALLERS = 6;
+const settled = Promise.resolve();
+
+/** The operation that the running code started last. @type {Origin | undefined} */
+let latest;
+/** The last wait that had a detail, in each call of each function. @type {Map<string, Origin>} */
+const earlierWaits = new Map();
+
+/**
+ * An operation is starting.
+ * @param {string} detail
+ * @param {Function} below our function that the program called
+ * @returns {Origin}
+ */
+function ofOperation(detail, below) {
+  const origin = { detail: detail.replaceAll(plan.root, '.').slice(0, LONGEST_DETAIL), callers: plan.pins && callersOf(below) };
+  if (!plan.pins) return origin;
+  if (!latest) settled.then(() => (latest = undefined));
+  return (latest = origin);
+}
+
+/** @type {(one: NodeJS.CallSite, other: NodeJS.CallSite) => boolean} */
+const onOneLine = (one, other) => one.getFileName() === other.getFileName() && one.getLineNumber() === other.getLineNumber();
+
+/**
+ * A wait is for the operation that its own line has just started. Failing that, it goes on with the work of the
+ * wait before it, as `response.json()` does.
+ * @param {number} call which pass through its site this is
+ * @returns {Origin | undefined}
+ */
+function ofWait(call) {
+  const callers = plan.pins && callersOf(ofWait);
+  const top = callers?.frames[0];
+  if (!callers || !top) return undefined;
+  const invocation = `${call} ${top.getEnclosingLineNumber()} ${top.getFileName()}`;
+  if (!latest?.callers?.frames.some((frame) => onOneLine(frame, top))) {
+    const earlier = earlierWaits.get(invocation);
+    const lostItsCallers = earlier?.callers && earlier.callers.frames.length > callers.frames.length;
+    return lostItsCallers ? earlier : { callers };
+  }
+  const origin = { detail: latest.detail, callers };
+  earlierWaits.set(invocation, origin);
+  return origin;
+}
+
+/**
+ * The fields of an event. The innermost frame is the place itself.
+ * @param {Origin | undefined} origin
+ */
+function describe(origin) {
+  const calledFrom = origin?.callers?.lines().slice(1, 1 + MOST_CALLERS).map(({ file, line }) => ({ file, line }));
+  return { detail: origin?.detail, calledFrom };
+}
+
+module.exports = { describe, ofOperation, ofWait, reset: () => earlierWaits.clear() };

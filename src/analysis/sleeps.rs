@@ -1,0 +1,126 @@
+//! Which waits race a sleep of the test's, and how late each must be to end just after it.
+
+use crate::model::{Happening, HoldTarget, Moment, Unreal, is_test_path};
+
+/// A test's sleep is outlasted if it is at most this many times `--max-delay`. A longer one is taken to be safe.
+pub const LONGEST_IN_DELAYS: u32 = 10;
+/// They are all late in one run, and must not add up to the test's time limit.
+const MOST_WAITS: usize = 4;
+/// How far past the sleep a wait ends at least, so that a replay is sure.
+const LEAST_SLACK_MS: u32 = 20;
+
+/// What to try on the sleeps of one test.
+#[derive(Clone, Copy, Debug)]
+pub struct Reach {
+    pub max_delay_ms: u32,
+    pub longest_sleep_ms: u32,
+    /// Whether a wait for a timer may be late too.
+    pub late_timers: bool,
+    /// Whether the thread may stall before a timer of the sources is set.
+    pub stalls: bool,
+}
+
+impl Reach {
+    pub fn of_a_scan(max_delay_ms: u32) -> Reach {
+        let longest_sleep_ms = max_delay_ms.saturating_mul(LONGEST_IN_DELAYS);
+        Reach { max_delay_ms, longest_sleep_ms, late_timers: false, stalls: false }
+    }
+}
+
+/// The length of the timer, if a test's own line set it and it ran to its end. A time limit that guards a test is
+/// cleared first, and one that polls is short or repeats.
+pub fn sleep_of(moment: &Moment) -> Option<u32> {
+    let Some(HoldTarget::Io { file, .. }) = &moment.target else { return None };
+    let by_a_test = is_test_path(file) || moment.origin.called_from.first().is_some_and(|by| is_test_path(&by.file));
+    moment.slept_ms.filter(|_| by_a_test)
+}
+
+/// Each with its delay in milliseconds. The seeds' own delays outlast the shorter sleeps.
+pub fn racing<'m>(moments: &[&'m Moment], reach: Reach) -> Vec<(&'m Moment, u32)> {
+    let lengths = reach.max_delay_ms / 5 * 4..=reach.longest_sleep_ms;
+    let sleeps = moments.iter().filter_map(|one| Some((one.at_ms, sleep_of(one).filter(|ms| lengths.contains(ms))?)));
+    let can_be_late = |moment: &Moment| match (moment.what, moment.unreal) {
+        (Happening::Started | Happening::Ended, None) => true,
+        (Happening::Ended, Some(Unreal::LateTimer)) => reach.late_timers,
+        (Happening::Fired, _) => reach.stalls && sleep_of(moment).is_none(),
+        _ => false,
+    };
+    let mut found: Vec<(&Moment, u32)> = Vec::new();
+    for (woke, length) in sleeps {
+        // The work may end just before the sleep begins, and the run's own delays may have stretched that gap.
+        let earliest = woke - f64::from(length) - 2.0 * f64::from(reach.max_delay_ms);
+        let racers = moments.iter().filter(|one| can_be_late(one) && (earliest..woke).contains(&one.at_ms));
+        for &moment in racers {
+            let needed = length.max((woke - moment.at_ms) as u32);
+            if !found.iter().any(|(other, _)| (&other.target, other.call) == (&moment.target, moment.call)) {
+                found.push((moment, needed + LEAST_SLACK_MS.max(needed / 5)));
+            }
+        }
+    }
+    let spread = found.len().div_ceil(MOST_WAITS).max(1);
+    let mut chosen: Vec<_> = found.into_iter().rev().step_by(spread).collect();
+    chosen.reverse();
+    chosen
+}
+
+/// Whether a sleep ended while something was held back. If none did, the delay raced no sleep, and was only too long.
+pub fn was_outlasted(moments: &[&Moment]) -> bool {
+    let mut open = 0;
+    moments.iter().any(|moment| {
+        open += i32::from(moment.what == Happening::Held) - i32::from(moment.what == Happening::Released);
+        open > 0 && sleep_of(moment).is_some()
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Origin, Phase};
+
+    fn moment(what: Happening, at_ms: f64, file: &str, slept_ms: Option<u32>) -> Moment {
+        let target =
+            HoldTarget::Io { file: file.into(), line: at_ms as u32, phase: Phase::Finish, function: "f".into() };
+        Moment {
+            what,
+            target: Some(target),
+            call: 1,
+            at_ms,
+            unreal: None,
+            slept_ms,
+            origin: Origin::default(),
+            during: None,
+        }
+    }
+
+    fn delays(wait_at: f64, sleeper: &str, sleep_ms: u32) -> Vec<u32> {
+        let wait = moment(Happening::Ended, wait_at, "src/a.js", None);
+        let sleep = moment(Happening::Fired, 1000.0 + f64::from(sleep_ms), sleeper, Some(sleep_ms));
+        racing(&[&wait, &sleep], Reach::of_a_scan(50)).into_iter().map(|(_, ms)| ms).collect()
+    }
+
+    #[test]
+    fn a_wait_is_held_past_a_sleep_of_the_test_that_it_races() {
+        assert_eq!(delays(1002.0, "a.test.js", 150), [180]);
+        assert_eq!(delays(950.0, "a.test.js", 150), [240]);
+    }
+
+    #[test]
+    fn other_timers_and_other_waits_are_left_to_the_seeds() {
+        for (wait_at, sleeper, sleep_ms) in [
+            (1002.0, "src/b.js", 150),
+            (1002.0, "a.test.js", 20),
+            (1002.0, "a.test.js", 501),
+            (500.0, "a.test.js", 150),
+        ] {
+            assert_eq!(delays(wait_at, sleeper, sleep_ms), [0; 0], "{wait_at} {sleeper} {sleep_ms}");
+        }
+    }
+
+    #[test]
+    fn a_sleep_is_outlasted_only_while_a_delay_runs() {
+        let [held, released] = [Happening::Held, Happening::Released].map(|what| moment(what, 0.0, "src/a.js", None));
+        let sleep = moment(Happening::Fired, 0.0, "a.test.js", Some(100));
+        assert!(was_outlasted(&[&held, &sleep, &released]));
+        assert!(!was_outlasted(&[&held, &released, &sleep]));
+    }
+}
