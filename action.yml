@@ -46,7 +46,10 @@ inputs:
     description: 'Which verdicts fail the step: flaky, latent (default), any or never'
     default: ''
   args:
-    description: More arguments for `flake-monster test`; quotes group words, and nothing is expanded
+    description: More arguments for `flake-monster test` or `why`; quotes group words, and nothing is expanded
+    default: ''
+  why:
+    description: 'The JUnit files or logs of a job that failed, separated by spaces or lines; runs `why` on them in place of `test`'
     default: ''
   comment-key:
     description: Tells this job's comment from those of other jobs on the same pull request
@@ -112,6 +115,7 @@ runs:
         INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
         INPUT_SEED: ${{ inputs.seed }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_WHY: ${{ inputs.why }}
         INPUT_ARGS: ${{ inputs.args }}
 
     # A step of its own, so that the tests do not inherit the token.

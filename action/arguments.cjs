@@ -1,4 +1,4 @@
-// Turns the action's inputs into the arguments of `flake-monster test`.
+// Turns the action's inputs into the arguments of `flake-monster test`, or of `why`.
 'use strict';
 
 const { input } = require('./runner.cjs');
@@ -35,9 +35,12 @@ function words(name) {
  * @param {string[]} reports the files to write
  */
 function testArguments(reports) {
-  const flags = Object.entries(FLAGS).flatMap(([name, flag]) => (input(name) ? [`--${flag}=${input(name)}`] : []));
-  const globs = words('globs').map((glob) => (glob.startsWith('-') ? `./${glob}` : glob));
-  return ['test', ...globs, ...flags, ...reports.map((file) => `--report=${file}`), ...words('args')];
+  const failures = words('why');
+  // `why` chooses its own runs and files.
+  const [command, operands, unused] = failures.length > 0 ? ['why', failures, 'runs'] : ['test', words('globs'), ''];
+  const flags = Object.entries(FLAGS).flatMap(([name, flag]) => (input(name) && name !== unused ? [`--${flag}=${input(name)}`] : []));
+  const paths = operands.map((operand) => (operand.startsWith('-') ? `./${operand}` : operand));
+  return [command, ...paths, ...flags, ...reports.map((file) => `--report=${file}`), ...words('args')];
 }
 
 module.exports = { testArguments };

@@ -1,4 +1,4 @@
-// Runs `flake-monster test`, and writes the outputs, annotations and job summary.
+// Runs `flake-monster test` or `why`, and writes the outputs, annotations and job summary.
 //
 // A finding does not fail this step: the last step does that, once the report is out.
 'use strict';

@@ -249,7 +249,11 @@ at: number, unreal?: Unreal,
 /**
  * The length of a timer that this test set, and that fires only once.
  */
-sleptMs?: number, detail?: string, calledFrom?: Array<Line>,
+sleptMs?: number,
+/**
+ * A later pass through the same site began before this one ended.
+ */
+overlapped?: boolean, detail?: string, calledFrom?: Array<Line>,
 /**
  * The file and the test that were running.
  */

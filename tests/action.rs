@@ -56,6 +56,16 @@ fn a_race_fails_the_job_and_its_fix_updates_the_same_comment() {
 }
 
 #[test]
+fn the_junit_file_of_a_failed_job_is_explained() {
+    let (github, project) = (GitHub::new(&[]), Project::fixture(RACE));
+    let failed = "<testcase name='the greeting uses the name'><failure message='Expected values'/></testcase>";
+    project.write("test results.xml", format!("<testsuite>{failed}</testsuite>"));
+    let job = github.run(&project, &inputs(&[("why", "'test results.xml'")]));
+    assert_eq!((job.log.code, &result(&job)["findings"][0]["sameFailure"]), (1, &json!(true)), "{}", job.log.output());
+    assert!(job.summary.contains("Reproduced 1 of 1 failure"), "{}", job.summary);
+}
+
+#[test]
 fn a_fork_that_only_reports_still_gets_its_summary_and_annotations() {
     let (github, repository) =
         (GitHub::new(&[]), Project::new(&[("web, app/package.json", r#"{"workspaces":["ui"]}"#)]));

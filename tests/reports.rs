@@ -22,10 +22,14 @@ fn flaky(name: &str) -> Value {
     let excerpt = json!({ "firstLine": 1, "lines": ["```", "await load();", name] });
     let culprit = json!({
         "file": "src/<b>|.js", "line": 2, "column": 1, "function": "load", "kind": "await", "delayMs": 9, "excerpt": excerpt,
+        "calledFrom": [{ "file": "src/caller.js", "line": name.len() }],
     });
+    let step = |at: u32, role: &str| json!({ "atMs": at, "place": null, "text": name, "role": role });
+    let timeline = json!({ "passing": [step(0, "culprit"), step(10, "outcome")], "failing": [step(20, "culprit")] });
     json!({
         "test": { "file": "a.test.js", "name": name }, "verdict": "flaky", "cause": "order", "confidence": 1.0, "seed": 8,
         "message": format!("```\n{name}"), "hint": name, "replay": format!("run {name}"), "culprits": [culprit], "polluter": null,
+        "timeline": timeline,
     })
 }
 
@@ -220,6 +224,7 @@ fn a_browser_shows_hostile_titles_as_text_and_copies_the_commands() {
         holds("grid", json!([format!("a.test.js > {title} flaky"), "✓", "✗", "–"]));
         holds("titles", json!(format!("a.test.js > {title}")));
         holds("copied", json!(format!("run {title}")));
+        holds("timelines", json!({ "sideBySide": true, "steps": ([title; 3]), "bars": [0, 5, 10] }));
         assert!(seen["text"].as_str().unwrap().contains(&format!("Note: {title}")));
     }
 }

@@ -3,7 +3,8 @@
 'use strict';
 
 const { syncBuiltinESMExports } = require('node:module');
-const { ofOperation } = require('../host/origin.cjs');
+const { isPromise } = require('node:util').types;
+const { ofOperation, requests } = require('../host/origin.cjs');
 const { plan } = require('../host/plan.cjs');
 const { sandbox } = require('../host/sandbox.cjs');
 const { byName, ofFetch, withTarget } = require('./io/details.cjs');
@@ -33,16 +34,18 @@ function delayAll(owner, names, style, describer = byName) {
 /** The functions that stand for `fetch` and tell of their requests. @type {WeakSet<Function>} */
 const fetches = new WeakSet();
 
-/** A mock server puts its own `fetch` in front of ours. Its requests are no I/O, but a finding still names them. */
+/** A mock server puts its own `fetch` in front of ours. Its requests are no I/O, but each is an operation, and a finding names it. */
 function begin() {
   const { global } = sandbox;
   const found = Object.getOwnPropertyDescriptor(global, 'fetch')?.value;
   // A test may compare its spy with what it finds there.
-  if (!plan.pins || typeof found !== 'function' || fetches.has(found) || found.mock || found.isSinonProxy) return;
+  if (!(plan.pins || plan.machine) || typeof found !== 'function' || fetches.has(found) || found.mock || found.isSinonProxy) return;
   const value = new Proxy(found, {
     apply: function trap(original, self, args) {
       ofOperation(ofFetch(args), trap);
-      return Reflect.apply(original, self, args);
+      const answer = Reflect.apply(original, self, args);
+      if (isPromise(answer)) requests.add(answer);
+      return answer;
     },
   });
   fetches.add(value);

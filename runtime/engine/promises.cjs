@@ -27,6 +27,7 @@ const createWatch = (context, parts) => {
   const realm = context.realm;
   const Native = realm.Promise;
   const turns = parts.turns;
+  const host = context.host;
   /** What to wait for in place of each watched promise, so that all who wait wake together, in order. @type {WeakMap<object, unknown>} */
   const standIns = new realm.WeakMap();
 
@@ -45,10 +46,10 @@ const createWatch = (context, parts) => {
       };
       // Only an operation can be slow. A promise that was settled long ago is none, and one that
       // the user's code has just settled follows it by microtasks, however slow the machine.
-      const isOperation = alreadySettled ? wait.kind !== Kind.AwaitStored && wait.kind !== Kind.ThenStored : !turns.justResumed(called);
+      let isOperation = alreadySettled ? wait.kind !== Kind.AwaitStored && wait.kind !== Kind.ThenStored : !turns.justResumed(called);
       const instant = turns.isSameTurn(called);
-      if (!instant && context.host.isTimerTurn()) wait.pass.unreal = 'late_timer';
-      if (wait.pass.call && context.host.ended) context.host.ended(wait.site, wait.pass, isOperation);
+      if (!instant && host.isTimerTurn()) wait.pass.unreal = 'late_timer';
+      if (host.ended) isOperation = host.ended(wait, promise, isOperation);
       if (isOperation || context.plan.pins) parts.pauses.start(wait.site, wait.pass, instant, resume);
       else resume();
     };

@@ -64,8 +64,8 @@ export interface Host {
   log(event: RuntimeEvent): void;
   /** The user's code is at a site. Only Node's host keeps a trace. */
   passed?: (pass: Pass) => void;
-  /** What a wait is for has ended, which may only be other code of the user's. Any delay comes next. */
-  ended?: (site: Site, pass: Pass, isOperation: boolean) => void;
+  /** What a wait is for has ended, and any delay comes next. The host may know better whether it was an operation. */
+  ended?: (wait: Wait, promise: object, seemsAnOperation: boolean) => boolean;
   /** Calls `done` once the pending microtasks have run. */
   drain(done: () => void): void;
   wait(hold: Hold, done: (waited: number) => void): void;

@@ -2,7 +2,7 @@
 'use strict';
 
 const { createEngine } = require('../engine/create.cjs');
-const { describe, ofWait } = require('./origin.cjs');
+const { describe, ofWait, requests } = require('./origin.cjs');
 const { plan, log } = require('./plan.cjs');
 const { now } = require('./time.cjs');
 const timers = require('./timers.cjs');
@@ -21,8 +21,15 @@ function passed(pass) {
 }
 
 /** @type {NonNullable<import('../engine/types').Host['ended']>} */
-function ended({ key }, { call, origin, unreal }, isOperation) {
-  if ((isOperation || origin?.detail) && trace.hasRoom()) trace.moment({ what: 'ended', key, call, unreal, ...(waits.isHolding() ? describe(origin) : { detail: origin?.detail }) });
+function ended({ site, pass }, promise, seemsAnOperation) {
+  const { call, origin, unreal } = pass;
+  // Two requests to a mock server can end in one turn, and neither follows from the other.
+  const isOperation = seemsAnOperation || (plan.machine !== undefined && requests.has(promise));
+  if (call && isOperation && trace.hasRoom()) {
+    const overlapped = call < site.calls || undefined;
+    trace.moment({ what: 'ended', key: site.key, call, unreal, overlapped, ...(waits.isHolding() ? describe(origin) : { detail: origin?.detail }) });
+  }
+  return isOperation;
 }
 
 /** @returns {import('../engine/types').Engine} */

@@ -19,6 +19,9 @@ let latest;
 /** The last wait that had a detail, in each call of each function. @type {Map<string, Origin>} */
 const earlierWaits = new Map();
 
+/** The promises that a mock server's `fetch` has given. @type {WeakSet<object>} */
+const requests = new WeakSet();
+
 /**
  * An operation is starting.
  * @param {string} detail
@@ -65,4 +68,4 @@ function describe(origin) {
   return { detail: origin?.detail, calledFrom };
 }
 
-module.exports = { describe, ofOperation, ofWait, reset: () => earlierWaits.clear() };
+module.exports = { describe, ofOperation, ofWait, requests, reset: () => earlierWaits.clear() };

@@ -1,11 +1,13 @@
 //! Every policy, as a pure function of what the runs showed: how many runs, what is enough evidence, which verdict.
 
+pub mod attempts;
 pub mod calendar;
 mod classify;
 mod count;
 pub mod effort;
 pub mod holds;
 pub mod inquiry;
+pub mod likeness;
 mod narrow;
 pub mod order;
 pub mod overtaking;

@@ -87,8 +87,17 @@ mod tests {
     fn beats(script: Script) -> Vec<Beat<'static>> {
         let beat = |&(what, at, file): &(Happening, u32, &str)| {
             let (at_ms, origin) = (at.into(), Origin::default());
-            let moment =
-                Moment { what, target: None, call: 1, at_ms, unreal: None, slept_ms: None, origin, during: None };
+            let moment = Moment {
+                what,
+                target: None,
+                call: 1,
+                at_ms,
+                unreal: None,
+                slept_ms: None,
+                overlapped: false,
+                origin,
+                during: None,
+            };
             Beat { moment: Box::leak(Box::new(moment)), place: Some(Line { file: file.into(), line: 1 }) }
         };
         script.iter().map(beat).collect()

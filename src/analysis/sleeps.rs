@@ -87,6 +87,7 @@ mod tests {
             at_ms,
             unreal: None,
             slept_ms,
+            overlapped: false,
             origin: Origin::default(),
             during: None,
         }

@@ -25,6 +25,16 @@ fn with_external(finding: &Finding, hint: String) -> String {
     }
 }
 
+/// What may be behind a failure that nothing here brings about. `said` is its text.
+pub fn for_unmatched(said: &str) -> String {
+    let outside = "a service, a file or a port outside the process; another version of Node or of a dependency; \
+        CI's own settings; a change since that run; or a rarer race, which another --seed may find";
+    match EXTERNAL.iter().find(|(code, _)| said.contains(code)) {
+        Some((_, advice)) => format!("{outside}. The log points outside the process; {advice}."),
+        None => format!("{outside}."),
+    }
+}
+
 pub fn for_timing(finding: &Finding, nature: Option<Nature>) -> String {
     let first = finding.culprits.first();
     let hint = match (finding.verdict, nature) {
@@ -55,7 +65,8 @@ pub fn for_timing(finding: &Finding, nature: Option<Nature>) -> String {
 }
 
 fn where_the_test_ran_on(finding: &Finding) -> Option<&Line> {
-    let is_a_delay = matches!(&finding.culprits[..], [one] if one.phase.is_none_or(|phase| phase.kind() == SiteKind::Io));
+    let is_a_delay =
+        matches!(&finding.culprits[..], [one] if one.phase.is_none_or(|phase| phase.kind() == SiteKind::Io));
     let place = finding.story.overtaken_by.as_ref().filter(|place| is_test_path(&place.file));
     place.filter(|_| is_a_delay && finding.story.change == Some(Side::Test))
 }

@@ -28,6 +28,9 @@ use crate::{
     model::{Cause, Condition, Dimension, Finding, Job, Report, Seed, Selection, Verdict},
 };
 
+/// The worker count that is tried beside 1 unless `--workers` says otherwise.
+pub const DEFAULT_WORKERS: u32 = 4;
+
 pub struct Options {
     pub seed: Seed,
     pub dimensions: Vec<Dimension>,

@@ -66,7 +66,7 @@ pub fn one(name: &str, run: &Run) -> Result<TestId> {
     }
 }
 
-fn unknown(name: &str, run: &Run) -> anyhow::Error {
+pub fn unknown(name: &str, run: &Run) -> anyhow::Error {
     let mut tests: Vec<_> = run.tests().collect();
     let likeness = |test: &TestId| strsim::sorensen_dice(&name.to_lowercase(), &test.name.to_lowercase());
     tests.sort_by(|a, b| likeness(b).total_cmp(&likeness(a)));

@@ -22,5 +22,6 @@ pub mod test;
 #[cfg(test)]
 mod tests;
 mod trials;
+pub mod why;
 
 pub use session::{Keep, Setup};

@@ -5,9 +5,10 @@ use anyhow::Result;
 use super::{
     session::{Session, Setup},
     stages::{
+        aim,
         baseline::{self, Baseline},
         control::{self, Cleared},
-        outlast, rerun,
+        rerun,
     },
     trials::Trials,
 };
@@ -134,7 +135,7 @@ fn outlast_its_sleeps(
         stalls: finding.culprits.iter().any(|culprit| culprit.kind == SiteKind::Stall),
         ..Reach::of_a_scan(trials.subject.recipe.range.max)
     };
-    let pins = outlast::pins(trials.subject, traced, &finding.test, reach);
+    let pins = aim::pins(trials.subject, traced, &finding.test, reach);
     if pins.is_empty() || finding.cause != Cause::Timing {
         return Ok(None);
     }
@@ -142,7 +143,7 @@ fn outlast_its_sleeps(
     for pin in pins {
         let (place, ms) = (format!("{}:{}", pin.place.file, pin.place.line), pin.ms);
         let run = trials.run(&condition.with_timing(Timing::Pinned(vec![pin])))?;
-        if outlast::is_broken(&run, &finding.test) {
+        if aim::is_broken(&run, &finding.test) {
             trials.note(format!(
                 "{} still counts on a sleep: it fails when {place} is {ms} ms late. A longer sleep makes that rarer; wait for the work itself",
                 finding.test

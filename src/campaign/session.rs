@@ -32,6 +32,7 @@ pub enum Keep {
     Always,
 }
 
+#[derive(Clone)]
 pub struct Setup<'a> {
     /// The working directory.
     pub directory: PathBuf,

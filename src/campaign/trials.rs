@@ -1,6 +1,6 @@
 //! A job's use of its executor: it keeps to the budget of runs, and keeps the account that the report gives.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use anyhow::Result;
 
@@ -9,8 +9,10 @@ use super::{
     subject::Subject,
 };
 use crate::{
+    analysis::likeness,
     model::{
-        Condition, Event, Fact, Interrupted, Job, Observer, Recipe, Report, Run, Seed, SiteKind, Timing, listed, usage,
+        Condition, Event, Fact, Interrupted, Job, Observer, Outcome, Recipe, Report, Run, Seed, Sighting, SiteKind,
+        TestId, Timing, listed, usage,
     },
     schedule,
 };
@@ -49,6 +51,8 @@ pub struct Trials<'a> {
     time_budget: Option<Duration>,
     last_run_took: Duration,
     changed: Option<SourcesChanged>,
+    /// If there are any, no other failure counts.
+    sought: Vec<(TestId, Sighting)>,
     account: Account,
 }
 
@@ -59,6 +63,8 @@ pub struct Account {
     pub notes: Vec<String>,
     pub cut_short: Option<String>,
     pub any_failed: bool,
+    /// The sought tests that have failed in another way.
+    pub failed_otherwise: BTreeSet<TestId>,
     /// The delays of the first delayed run that failed, or else of the last run.
     pub first_failing_timing: Timing,
 }
@@ -68,7 +74,7 @@ impl<'a> Trials<'a> {
         let injection = Injection { schedule_in_text: subject.sources.uses_browser, ..Injection::default() };
         let notes = subject.sources.skipped.iter().map(|one| format!("skipped {}: {}", one.file, one.reason)).collect();
         let account = Account { notes, ..Account::default() };
-        let (baseline, runs_left, time_budget, last_run_took, changed) = Default::default();
+        let (baseline, runs_left, time_budget, last_run_took, changed, sought) = Default::default();
         Trials {
             subject,
             injection,
@@ -79,6 +85,7 @@ impl<'a> Trials<'a> {
             time_budget,
             last_run_took,
             changed,
+            sought,
             account,
         }
     }
@@ -150,6 +157,7 @@ impl<'a> Trials<'a> {
     }
 
     fn record(&mut self, condition: &Condition, mut run: Run) -> Run {
+        self.set_aside_other_failures(&mut run);
         let account = &mut self.account;
         if !account.any_failed || account.first_failing_timing == Timing::Untouched {
             account.first_failing_timing = condition.timing.clone();
@@ -158,6 +166,22 @@ impl<'a> Trials<'a> {
         self.injection.schedule_in_text |= run.facts.contains(&Fact::Browser);
         std::mem::take(&mut run.notes).into_iter().for_each(|note| self.note(note));
         run
+    }
+
+    fn set_aside_other_failures(&mut self, run: &mut Run) {
+        for (test, result) in run.results.iter_mut().filter(|_| !self.sought.is_empty()) {
+            let Outcome::Failed(failure) = &result.outcome else { continue };
+            let seen: Vec<_> = self.sought.iter().filter(|(other, _)| other == test).collect();
+            if !seen.iter().any(|(_, seen)| likeness::is_same_failure(seen, test, failure)) {
+                self.account.failed_otherwise.extend(seen.first().map(|_| test.clone()));
+                result.outcome = Outcome::Skipped;
+            }
+        }
+    }
+
+    /// From now on only these failures count, and any other leaves its test without a result.
+    pub fn look_for(&mut self, sought: Vec<(TestId, Sighting)>) {
+        self.sought = sought;
     }
 
     /// Later runs take their tests and their time limit from `baseline`.

@@ -1,6 +1,6 @@
 //! The flags that several commands share, and how they combine with the config file.
 
-use std::path::Path;
+use std::{path::Path, time::Duration};
 
 use anyhow::Result;
 
@@ -91,6 +91,11 @@ fn seconds(text: &str) -> Result<f64, String> {
         .ok()
         .filter(|seconds| *seconds > 0.0 && *seconds < 1e9)
         .ok_or_else(|| "give a number of seconds above 0".into())
+}
+
+pub fn duration(text: &str) -> Result<Duration, String> {
+    let parsed = text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text));
+    parsed.ok().filter(|time| !time.is_zero()).ok_or_else(|| "give a time such as 90s, 10m or 1h".into())
 }
 
 pub fn at_least_one(text: &str) -> Result<u32, String> {

@@ -8,12 +8,10 @@ use super::{
     output::{self, OutputFlags},
 };
 use crate::{
-    campaign::hunt::{self, Options},
+    campaign::hunt::{self, DEFAULT_WORKERS, Options},
     model::{Dimension, Exit, is_test_path},
     project,
 };
-
-const DEFAULT_WORKERS: u32 = 4;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -9,11 +9,13 @@ mod inject;
 mod lint;
 mod output;
 mod prove;
+mod replay;
 mod report;
 mod repro;
 mod restore;
 mod tally;
 mod test;
+mod why;
 
 use std::{
     io::{self, Write},
@@ -37,12 +39,16 @@ struct Cli {
 enum Command {
     /// Rerun the tests under seeded delays, and name the line behind each failure
     Test(test::Args),
+    /// Take a failure from a CI log or a JUnit file, and bring it about here
+    Why(why::Args),
     /// Vary order, environment, workers, randomness, timing and the date, and name what flips each test
     Hunt(hunt::Args),
     /// Rerun the tests as they are, and count the failures
     Tally(tally::Args),
     /// Run one test until it fails
     Repro(repro::Args),
+    /// Make a finding of the last report fail again
+    Replay(replay::Args),
     /// Show that the findings of the last report are fixed
     Prove(prove::Args),
     /// Write one seed's delays into the sources, to debug under them
@@ -61,6 +67,27 @@ enum Command {
     Completions(completions::Args),
 }
 
+impl Command {
+    fn run(self) -> Result<Exit> {
+        match self {
+            Command::Test(args) => test::run(&args),
+            Command::Why(args) => why::run(&args),
+            Command::Replay(args) => replay::run(&args),
+            Command::Hunt(args) => hunt::run(&args),
+            Command::Tally(args) => tally::run(&args),
+            Command::Repro(args) => repro::run(&args),
+            Command::Prove(args) => prove::run(&args),
+            Command::Inject(args) => inject::run(&args),
+            Command::Restore(args) => restore::run(&args),
+            Command::Report(args) => report::run(&args),
+            Command::Lint(args) => lint::run(&args),
+            Command::Guard(args) => guard::run(&args),
+            Command::Init(args) => init::run(&args),
+            Command::Completions(args) => completions::run(&args),
+        }
+    }
+}
+
 /// Runs the command line. A panic has restored the user's files by the time it is caught here.
 pub fn main() -> Exit {
     let command = match Cli::try_parse() {
@@ -70,20 +97,7 @@ pub fn main() -> Exit {
             return if error.use_stderr() { Exit::Usage } else { Exit::Clean };
         }
     };
-    let result = std::panic::catch_unwind(|| match command {
-        Command::Test(args) => test::run(&args),
-        Command::Hunt(args) => hunt::run(&args),
-        Command::Tally(args) => tally::run(&args),
-        Command::Repro(args) => repro::run(&args),
-        Command::Prove(args) => prove::run(&args),
-        Command::Inject(args) => inject::run(&args),
-        Command::Restore(args) => restore::run(&args),
-        Command::Report(args) => report::run(&args),
-        Command::Lint(args) => lint::run(&args),
-        Command::Guard(args) => guard::run(&args),
-        Command::Init(args) => init::run(&args),
-        Command::Completions(args) => completions::run(&args),
-    });
+    let result = std::panic::catch_unwind(|| command.run());
     match result {
         Ok(Ok(exit)) => exit,
         Ok(Err(error)) => {

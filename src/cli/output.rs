@@ -11,7 +11,7 @@ use super::{say, warn};
 use crate::{
     campaign::{Keep, Setup},
     config::Config,
-    model::{Exit, FailOn, Observer, Recipe, Report},
+    model::{Exit, FailOn, Observer, Recipe, Report, usage},
     process::{quote, signals},
     project::{self, Project, destination},
     report::{file, printable, progress::Progress, stored, summary},
@@ -98,6 +98,26 @@ impl OutputFlags {
         signals::check()?;
         Ok(report.exit())
     }
+}
+
+/// The report at `given`, or else the project's last. `purpose` ends the sentence "there is no report to …".
+pub fn stored_report(root: &Path, given: Option<&Path>, purpose: &str) -> Result<Report> {
+    let last = Project::last_report(root);
+    if given.is_none() && !last.exists() {
+        let help = "run `flake-monster test`, `hunt` or `tally` first, before the fix";
+        return Err(usage(format!("there is no report to {purpose}"), help));
+    }
+    let report = stored::read(given.unwrap_or(&last))?;
+    let Recipe { range, timeout_seconds, directory, .. } = &report.settings;
+    let sound = range.min <= range.max && timeout_seconds.is_none_or(|seconds| seconds > 0.0 && seconds < 1e9);
+    let folder = project::without_dots(&root.join(directory));
+    if !sound || !folder.starts_with(root) || !folder.is_dir() {
+        return Err(usage(
+            "the report's settings do not fit this project",
+            "run this in the project that the report is of",
+        ));
+    }
+    Ok(report)
 }
 
 pub fn setup<'a>(directory: &Path, recipe: Recipe, observer: Observer<'a>) -> Setup<'a> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::{
-    flags::{self, DelayFlags, SeedFlag, SuiteFlags, at_least_one},
+    flags::{self, DelayFlags, SeedFlag, SuiteFlags, at_least_one, duration},
     output::{self, OutputFlags},
 };
 use crate::{
@@ -74,11 +74,6 @@ pub struct Args {
     output: OutputFlags,
 }
 
-fn duration(text: &str) -> Result<Duration, String> {
-    let parsed = text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text));
-    parsed.ok().filter(|time| !time.is_zero()).ok_or_else(|| "give a time such as 90s, 10m or 1h".into())
-}
-
 fn shard(text: &str) -> Result<Shard, String> {
     let parts = text
         .split_once('/')
@@ -122,6 +117,7 @@ pub fn run(args: &Args) -> Result<Exit> {
                 && args.jobs == 1
                 && args.shard.is_none(),
             is_replay: args.replay.is_some(),
+            until_failed: Vec::new(),
         },
         only: if args.only.is_empty() && args.replay.is_none() { config.only.clone() } else { args.only.clone() },
         changed: args.changed.clone(),

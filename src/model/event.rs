@@ -65,6 +65,8 @@ pub enum Event {
         estimate: Duration,
     },
     RunFinished(RunLine),
+    /// `why` is starting on these disturbances.
+    Trying(String),
     /// Runs are now being spent on this test.
     Explaining(TestId),
     /// About how long the explanations that are open will take.

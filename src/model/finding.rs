@@ -245,12 +245,34 @@ impl Finding {
         self.log = run.map(|run| run.log.clone());
     }
 
+    /// The words of `replay` that start this program, and those from its command on.
+    pub fn replay_words(&self) -> Option<(Vec<String>, Vec<String>)> {
+        let mut program = shell_words::split(&self.replay).ok()?;
+        let command = program.iter().skip(1).position(|word| word == "test" || word == "repro")? + 1;
+        let rest = program.split_off(command);
+        Some((program, rest))
+    }
+
+    /// The short command, which works while this is the project's last report.
+    pub fn replay_by_id(&self) -> Option<String> {
+        Some(format!("{} replay {}", shell_words::join(self.replay_words()?.0), self.id))
+    }
+
+    /// Whether `why` has named what brings about the failure that it was given.
+    pub fn is_an_answer(&self) -> bool {
+        self.same_failure != Some(false) && !matches!(self.verdict, Verdict::Inconclusive | Verdict::Artefact)
+    }
+
     /// Whether this finding makes the program exit 1.
     pub fn gates(&self, fail_on: FailOn) -> bool {
         self.known.is_none()
             && match self.verdict {
                 Verdict::Flaky | Verdict::Unexplained => fail_on != FailOn::Never,
                 Verdict::Latent => matches!(fail_on, FailOn::Latent | FailOn::Any),
+                // It has failed for real, just as this does.
+                Verdict::Suspect | Verdict::EnvironmentDependent if self.same_failure == Some(true) => {
+                    fail_on != FailOn::Never
+                }
                 _ => fail_on == FailOn::Any,
             }
     }

@@ -25,6 +25,12 @@ pub fn is_test_path(path: &str) -> bool {
         || TEST_SUFFIXES.iter().any(|suffix| stem.ends_with(suffix))
 }
 
+/// Whether a path is that of a file which can hold tests or the code that they run.
+pub fn is_code_path(path: &str) -> bool {
+    const EXTENSIONS: [&str; 11] = ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte", "py"];
+    path.rsplit_once('.').is_some_and(|(_, extension)| EXTENSIONS.contains(&extension))
+}
+
 /// "1 file", "2 files".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

@@ -16,6 +16,7 @@ pub enum Job {
     Test,
     Hunt,
     Tally,
+    Why,
 }
 
 /// One run of the scan.
@@ -136,6 +137,26 @@ pub struct Report {
     /// Absent from a job with no delays.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sources: Option<SourceState>,
+    /// For `why`: how many failed tests it was given.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub sought: usize,
+    /// For `why`: what it did to them, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tried: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unmatched: Vec<Unmatched>,
+}
+
+fn is_zero(number: &usize) -> bool {
+    *number == 0
+}
+
+/// A failure that `why` could not bring about.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Unmatched {
+    pub test: TestId,
+    /// The causes that remain.
+    pub left: String,
 }
 
 impl Report {
@@ -153,7 +174,8 @@ impl Report {
         let tallied = self.command == Job::Tally && is_broken;
         if self.gating().next().is_some() || tallied && self.fail_on == FailOn::Latent {
             Exit::Found
-        } else if self.command == Job::Test && is_broken || tallied && self.fail_on == FailOn::Flaky {
+        } else if matches!(self.command, Job::Test | Job::Why) && is_broken || tallied && self.fail_on == FailOn::Flaky
+        {
             Exit::BrokenSuite
         } else if self.no_evidence.is_some() {
             Exit::Usage

@@ -58,6 +58,8 @@ pub struct Moment {
     pub unreal: Option<Unreal>,
     /// The length of a timer that this test set, and that fires only once.
     pub slept_ms: Option<u32>,
+    /// A later pass through the same site began before this one ended.
+    pub overlapped: bool,
     pub origin: Origin,
     pub during: Option<TestId>,
 }

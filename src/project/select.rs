@@ -85,7 +85,7 @@ fn is_test(root: &Path, path: &str) -> bool {
 }
 
 /// Every file below `directory` that git does not ignore, outside generated folders and other repositories.
-pub(super) fn not_ignored(root: &Path, directory: &str) -> BTreeSet<String> {
+pub fn not_ignored(root: &Path, directory: &str) -> BTreeSet<String> {
     let in_git = root.ancestors().any(|folder| folder.join(".git").exists());
     let mut walk = ignore::WalkBuilder::new(root.join(directory));
     let top = root.to_owned();

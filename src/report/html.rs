@@ -2,8 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{frame, printable, summary::headline, words};
-use crate::model::{Exit, Finding, Report, RunRow, TestId, count};
+use super::{
+    frame, printable,
+    problems::{self, Problem},
+    summary::headline,
+    timeline, words,
+};
+use crate::model::{Exit, Finding, Report, Role, RunRow, Step, TestId, Timeline, count};
 
 const STYLE: &str = include_str!("../../runtime/report/page.css");
 const SCRIPT: &str = include_str!("../../runtime/report/copy.js");
@@ -26,10 +31,11 @@ pub fn page(report: &Report) -> String {
         .collect();
     let settings = [("Command", report.settings.test_command.clone()), ("First seed", report.base_seed.to_string())];
     let settings = list(settings.into_iter().chain(words::reach(report)));
-    let grid = Grid::new(report).section();
+    let problems = problems::of(&report.findings);
+    let grid = Grid::new(report, &problems).section();
     let heading = if report.findings.is_empty() { "" } else { "<h2>Findings</h2>\n" };
     let findings: String =
-        report.findings.iter().enumerate().map(|(index, finding)| article(index, finding, report)).collect();
+        problems.iter().enumerate().map(|(index, problem)| article(index, problem, report)).collect();
     format!(
         r#"<!doctype html>
 <html lang="en">
@@ -56,13 +62,16 @@ pub fn page(report: &Report) -> String {
 /// Which test passed in which run of the scan.
 struct Grid<'a> {
     report: &'a Report,
-    /// The position of each test's finding.
-    findings: BTreeMap<&'a TestId, usize>,
+    /// Each test's finding, and the position of its problem.
+    findings: BTreeMap<&'a TestId, (usize, &'a Finding)>,
 }
 
 impl<'a> Grid<'a> {
-    fn new(report: &'a Report) -> Self {
-        Grid { report, findings: report.findings.iter().enumerate().map(|(index, one)| (&one.test, index)).collect() }
+    fn new(report: &'a Report, problems: &[Problem<'a>]) -> Self {
+        let findings = problems.iter().enumerate().flat_map(|(index, problem)| {
+            problem.others.iter().chain([&problem.lead]).map(move |&finding| (&finding.test, (index, finding)))
+        });
+        Grid { report, findings: findings.collect() }
     }
 
     fn section(&self) -> String {
@@ -120,8 +129,8 @@ impl<'a> Grid<'a> {
         };
         let name = text(&test.to_string());
         let name = match self.findings.get(test) {
-            Some(&index) => {
-                format!("<a href=\"#finding-{index}\">{name}</a> {}", badge(&self.report.findings[index], self.report))
+            Some(&(index, finding)) => {
+                format!("<a href=\"#finding-{index}\">{name}</a> {}", badge(finding, self.report))
             }
             None => name,
         };
@@ -129,7 +138,8 @@ impl<'a> Grid<'a> {
     }
 }
 
-fn article(index: usize, finding: &Finding, report: &Report) -> String {
+fn article(index: usize, problem: &Problem, report: &Report) -> String {
+    let finding = problem.lead;
     let mut out = format!(
         "<article id=finding-{index}>\n<h3>{} <span>{}</span></h3>\n<p>{}</p>\n",
         badge(finding, report),
@@ -140,7 +150,8 @@ fn article(index: usize, finding: &Finding, report: &Report) -> String {
         out += &format!("<pre class=message>{}</pre>\n", text(finding.message.trim_end()));
     }
     out.extend(finding.culprits.iter().map(|one| format!("<pre class=frame>{}</pre>\n", text(&frame::of(one, false)))));
-    out += &list(words::facts(finding));
+    out.extend(finding.story.timeline.as_ref().map(orders));
+    out += &list(words::facts_of_all(problem));
     out.extend(words::commands(finding).map(|(label, command)| {
         format!(
             "<div class=command><b>{label}</b><code>{}</code><button type=button>Copy</button></div>\n",
@@ -148,6 +159,31 @@ fn article(index: usize, finding: &Finding, report: &Report) -> String {
         )
     }));
     out + "</article>\n"
+}
+
+/// Two lanes on one scale of time, each with a bar for every step.
+fn orders(Timeline { passing, failing }: &Timeline) -> String {
+    let span = passing.iter().chain(failing).map(|step| step.at_ms).max().unwrap_or(0).max(1);
+    let item = |step: &Step| {
+        let class = match step.role {
+            Role::Culprit => "culprit",
+            Role::Overtaker => "overtaker",
+            Role::Outcome => "outcome",
+            Role::Other => "other",
+        };
+        let place = step.place.as_ref().map(|place| format!(" <small>{}</small>", text(&place.to_string())));
+        let bar = format!("<i style=\"width:{}%\"></i>", u64::from(step.at_ms) * 100 / u64::from(span));
+        let what = text(&step.text) + &place.unwrap_or_default();
+        format!("<li class={class}><time>{} ms</time><span>{what}{bar}</span></li>\n", step.at_ms)
+    };
+    let lane = |(tone, heading, steps): (&str, &str, &Vec<Step>)| {
+        format!(
+            "<section class={tone}><h4>{heading}</h4><ol>\n{}</ol></section>",
+            steps.iter().map(item).collect::<String>()
+        )
+    };
+    let lanes = [("pass", timeline::HEADINGS[0], passing), ("fail", timeline::HEADINGS[1], failing)];
+    format!("<div class=timeline>{}</div>\n", lanes.map(lane).concat())
 }
 
 fn badge(finding: &Finding, report: &Report) -> String {

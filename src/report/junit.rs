@@ -6,7 +6,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::{frame, printable, summary::headline, words};
+use super::{frame, printable, summary::headline, timeline, words};
 use crate::model::{Finding, Report, TestId};
 
 /// Of the report, and of the suite for what belongs to no file.
@@ -38,6 +38,7 @@ fn status(finding: &Finding, report: &Report) -> TestCaseStatus {
         TestCaseStatus::skipped()
     };
     let frames = finding.culprits.iter().map(|culprit| frame::of(culprit, false));
+    let frames = frames.chain(finding.story.timeline.as_ref().map(timeline::side_by_side));
     let facts = lines(words::facts(finding).chain(words::commands(finding)));
     let parts: Vec<_> = [finding.message.trim_end().to_owned()].into_iter().chain(frames).chain([facts]).collect();
     status

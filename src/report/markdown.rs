@@ -6,17 +6,22 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::{frame, indented, printable, summary::headline, words};
+use super::{
+    frame, indented, printable,
+    problems::{self, Problem},
+    summary::headline,
+    timeline, words,
+};
 use crate::model::{Finding, Report};
 
-/// How many findings the table lists. Each has a section, listed or not.
+/// How many findings the table lists. Each is in a section, listed or not.
 const ROWS: usize = 50;
 
 pub fn document(report: &Report) -> String {
     let mut blocks = vec!["## flake-monster".into(), format!("**{}**", headline(report))];
     blocks.push(list(words::caveats(report).into_iter().chain(words::reach(report))));
     blocks.push(table(&report.findings));
-    blocks.extend(report.findings.iter().flat_map(section));
+    blocks.extend(problems::of(&report.findings).iter().flat_map(section));
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n\n") + "\n"
 }
@@ -43,11 +48,13 @@ fn table(findings: &[Finding]) -> String {
     [head.into()].into_iter().chain(rows).chain(more).collect()
 }
 
-fn section(finding: &Finding) -> Vec<String> {
+fn section(problem: &Problem) -> Vec<String> {
+    let finding = problem.lead;
     let heading = format!("### {}: {}", words::verdict(finding), text(&finding.test.to_string()));
     let mut blocks = vec![heading, words::evidence(finding), fenced("text", &indented(&finding.message, ""))];
     blocks.extend(finding.culprits.iter().map(|culprit| fenced("text", &frame::of(culprit, false))));
-    blocks.push(list(words::facts(finding)));
+    blocks.extend(finding.story.timeline.iter().map(|orders| fenced("text", &timeline::side_by_side(orders))));
+    blocks.push(list(words::facts_of_all(problem)));
     blocks.extend(words::commands(finding).map(|(label, command)| format!("{label}:\n\n{}", fenced("sh", &command))));
     blocks
 }

@@ -6,10 +6,12 @@ mod html;
 mod junit;
 pub mod lint;
 mod markdown;
+mod problems;
 pub mod progress;
 pub mod proof;
 pub mod stored;
 pub mod summary;
+mod timeline;
 pub mod traces;
 mod words;
 

@@ -46,6 +46,7 @@ impl Progress {
                 self.line(&run_line(&run));
                 self.bar.inc(1);
             }
+            Event::Trying(what) => self.line(&format!("{} {what}", style("Trying").bold())),
             Event::Explaining(test) => {
                 let text = format!("Explaining {}", printable(&test.to_string()));
                 if self.bar.is_hidden() { self.line(&text) } else { self.bar.set_message(text) }
@@ -88,6 +89,9 @@ impl Progress {
     }
 
     fn restyle(&self, template: &str) {
+        if self.bar.is_finished() {
+            self.bar.reset();
+        }
         self.bar.set_style(ProgressStyle::with_template(template).expect("a valid template"));
         if !self.bar.is_hidden() {
             self.bar.enable_steady_tick(Duration::from_millis(200));

@@ -1,10 +1,14 @@
-//! The text that ends `test`, `hunt` and `tally`.
+//! The text that ends `test`, `why`, `hunt` and `tally`.
 
 use std::{fmt::Write, time::Duration};
 
 use console::style;
 
-use super::{frame, indented, printable, spell, words};
+use super::{
+    frame, indented, printable,
+    problems::{self, Problem},
+    spell, timeline, words,
+};
 use crate::model::{Cause, FailOn, Finding, Job, Report, Verdict, count};
 
 /// How many tests of a folded group are named.
@@ -27,7 +31,7 @@ pub fn text(report: &Report) -> String {
         if !heading.is_empty() && !findings.is_empty() {
             let _ = writeln!(out, "\n{}", style(heading).bold().underlined());
         }
-        findings.iter().for_each(|finding| out += &full(finding, report));
+        out.extend(problems::of(findings).iter().map(|problem| full(problem, report)));
     }
     out += &suspects(&with(&[Verdict::Suspect]), report);
     out += &inconclusive(&with(&[Verdict::Inconclusive]));
@@ -39,6 +43,7 @@ pub fn text(report: &Report) -> String {
         );
     }
     out += "\n";
+    out.extend(words::unmatched(report).into_iter().map(|fact| labelled("", fact)));
     out.extend(words::reach(report).map(|(_, sentence)| printable(&sentence) + "\n"));
     if let Some(reason) = &report.cut_short {
         let _ = writeln!(
@@ -74,7 +79,11 @@ pub fn headline(report: &Report) -> String {
     );
     let tests = count(report.analysis.total_tests, "test");
     let undelayed = report.command == Job::Test && report.reach.is_empty() && report.analysis.total_tests == 0;
+    let (sought, missed) = (report.sought, report.unmatched.len());
     match &report.no_evidence {
+        None if report.command == Job::Why => {
+            format!("Reproduced {} of {}, in {effort}.", sought.saturating_sub(missed), count(sought, "failure"))
+        }
         _ if !found.is_empty() => format!("Of {tests}: {}, in {effort}.", found.join(", ")),
         Some(_) => "No verdict: these runs are no evidence either way.".into(),
         None if report.runs.is_empty() || undelayed => "No delayed run was made.".into(),
@@ -88,29 +97,27 @@ pub fn headline(report: &Report) -> String {
     }
 }
 
-fn full(finding: &Finding, report: &Report) -> String {
+fn full(problem: &Problem, report: &Report) -> String {
+    let finding = problem.lead;
     let word = finding.verdict.as_str().replace('_', " ").to_uppercase();
     let word = if finding.gates(report.fail_on) { style(word).red().bold() } else { style(word).yellow().bold() };
-    let mut out = format!("\n{word} {}\n", style(printable(&finding.test.to_string())).bold());
-    let trigger = &finding.trigger;
-    let _ = write!(out, "  Failed in {} of {}", trigger.failures, count(trigger.runs as usize, "run"));
-    if finding.cause != Cause::Unknown {
-        let _ = write!(
-            out,
-            "; cause: {}, which reproduces it {:.0}% of the time",
-            finding.cause.as_str(),
-            finding.confidence * 100.0
-        );
-    }
-    out += "\n";
+    let more = (!problem.others.is_empty()).then(|| format!(" and {}", count(problem.others.len(), "more test")));
+    let name = style(printable(&finding.test.to_string())).bold();
+    let mut out = format!("\n{word} {name}{}\n  {}.\n", more.unwrap_or_default(), words::tallies(finding));
     out += &indented(&finding.message, "  | ");
-    for culprit in &finding.culprits {
-        out.extend(frame::of(culprit, console::colors_enabled()).lines().map(|line| format!("  {line}\n")));
+    let frames = finding.culprits.iter().map(|culprit| frame::of(culprit, console::colors_enabled()));
+    for block in frames.chain(finding.story.timeline.as_ref().map(timeline::side_by_side)) {
+        out.extend(block.lines().map(|line| format!("  {line}\n")));
     }
-    for (name, value) in words::facts(finding).chain(words::commands(finding)) {
-        let _ = writeln!(out, "  {} {}", style(format!("{name}:")).cyan(), printable(&value));
-    }
+    let by_id = finding.replay_by_id().map(|command| ("Run again", command));
+    out.extend(
+        words::facts_of_all(problem).chain(by_id).chain(words::commands(finding)).map(|fact| labelled("  ", fact)),
+    );
     out
+}
+
+fn labelled(indent: &str, (name, value): words::Fact) -> String {
+    format!("{indent}{} {}\n", style(format!("{name}:")).cyan(), printable(&value))
 }
 
 /// Each has its line and its replay, and no more, since most are only timers.
@@ -118,8 +125,8 @@ fn suspects(findings: &[&Finding], report: &Report) -> String {
     if findings.is_empty() {
         return String::new();
     }
-    if report.fail_on == FailOn::Any {
-        return findings.iter().map(|finding| full(finding, report)).collect();
+    if report.fail_on == FailOn::Any || report.command == Job::Why {
+        return problems::of(findings.iter().copied()).iter().map(|problem| full(problem, report)).collect();
     }
     let mut out = format!(
         "\n{}: failed only with one timer late alone. That is a race only if the timer stands in for real work.\n",

@@ -1,8 +1,12 @@
-//! The sentences that JUnit, Markdown and HTML reports share. They hold users' text; each format escapes them.
+//! The sentences that the reports share. They hold users' text; each format escapes them.
 
 use std::collections::BTreeSet;
 
-use crate::model::{Cause, Finding, RareDraw, Report, Seed, Verdict, count};
+use super::problems::Problem;
+use crate::model::{Cause, Finding, RareDraw, Report, Seed, Side, Verdict, count};
+
+/// How many of a culprit's callers are named. JSON has more.
+const CALLERS: usize = 3;
 
 /// A label and its text.
 pub type Fact = (&'static str, String);
@@ -14,6 +18,7 @@ pub fn caveats(report: &Report) -> Vec<Fact> {
         report.shard.map(|shard| format!("{}/{}, which tried only its share of the seeds", shard.index, shard.count));
     let notes = report.notes.iter().map(|note| ("Note", note.clone()));
     given([("No evidence", report.no_evidence.clone()), ("Cut short", cut_short), ("Shard", shard)])
+        .chain(unmatched(report))
         .chain(notes)
         .collect()
 }
@@ -60,22 +65,37 @@ pub fn evidence(finding: &Finding) -> String {
         Verdict::Inconclusive => "It flipped, and the evidence is too weak for a verdict.",
         Verdict::Artefact => "It failed only under something that no real machine does, or from our slowdown.",
     };
-    let cause = match finding.cause {
-        Cause::Unknown => String::new(),
-        cause => {
-            format!("; cause: {}, which reproduces it {:.0}% of the time", cause.as_str(), finding.confidence * 100.0)
-        }
+    format!("{meaning} {}.", tallies(finding))
+}
+
+/// "Cause: timing. It failed 5 of 5 times under that, and 0 of 6 undisturbed"
+pub fn tallies(finding: &Finding) -> String {
+    let (story, trigger) = (&finding.story, &finding.trigger);
+    let cause = Some(finding.cause).filter(|cause| *cause != Cause::Unknown);
+    let cause = cause.map(|cause| format!("Cause: {}. ", cause.as_str())).unwrap_or_default();
+    let undisturbed = story.undisturbed.filter(|tally| tally.runs > 0);
+    let undisturbed = undisturbed.map(|tally| format!(", and {} of {} undisturbed", tally.failed, tally.runs));
+    let failures = match story.reproduced {
+        Some(tally) => format!("{} of {} under that", tally.failed, count(tally.runs as usize, "time")),
+        None => format!("in {} of {}", trigger.failures, count(trigger.runs as usize, "run")),
     };
-    format!(
-        "{meaning} Failed in {} of {}{cause}.",
-        finding.trigger.failures,
-        count(finding.trigger.runs as usize, "run")
-    )
+    format!("{cause}It failed {failures}{}", undisturbed.unwrap_or_default())
 }
 
 pub fn facts(finding: &Finding) -> impl Iterator<Item = Fact> {
+    let (story, origins) = (&finding.story, || finding.culprits.iter().map(|culprit| &culprit.origin));
+    let details: Vec<_> = origins().filter_map(|origin| origin.detail.as_deref()).collect();
+    let callers = origins().flat_map(|origin| origin.called_from.iter().take(CALLERS));
+    let likeness = |same| if same { "it fails just as the log says" } else { "this is another failure than the log's" };
+    let side = |side| if side == Side::Test { "the test" } else { "the code under test" };
     given([
+        ("The log", finding.same_failure.map(|same| likeness(same).into())),
         ("Known", finding.known.clone()),
+        ("Fails at", story.failed_at.as_ref().map(ToString::to_string)),
+        ("Disturbed", Some(details.join("; "))),
+        ("Called from", Some(callers.map(ToString::to_string).collect::<Vec<_>>().join(", "))),
+        ("Overtaken by", story.overtaken_by.as_ref().map(ToString::to_string)),
+        ("Margin", story.margin_ms.map(|ms| format!("about {ms} ms"))),
         ("Date", finding.trigger.condition.date.clone()),
         ("Draw", finding.trigger.condition.rare_draw.map(RareDraw::describe)),
         (
@@ -84,9 +104,27 @@ pub fn facts(finding: &Finding) -> impl Iterator<Item = Fact> {
         ),
         ("Needs", finding.needs.as_ref().map(ToString::to_string)),
         ("Failing seeds", Some(seeds(&finding.trigger.seeds))),
+        ("Change", story.change.map(|change| side(change).into())),
         ("Hint", Some(finding.hint.clone())),
         ("Log", finding.log.clone()),
     ])
+}
+
+/// The facts of the first finding, and then the other tests.
+pub fn facts_of_all(problem: &Problem) -> impl Iterator<Item = Fact> {
+    let others = problem.others.iter().map(|other| {
+        let place = other.story.failed_at.as_ref().map(|place| format!(", at line {}", place.line));
+        ("Also breaks", format!("{} [{}]{}", other.test, other.id, place.unwrap_or_default()))
+    });
+    facts(problem.lead).chain(others)
+}
+
+/// What `why` could not reproduce, and what it tried.
+pub fn unmatched(report: &Report) -> Vec<Fact> {
+    let tests =
+        report.unmatched.iter().flat_map(|one| [("Not reproduced", one.test.to_string()), ("Left", one.left.clone())]);
+    let tried = (!report.unmatched.is_empty()).then(|| ("Tried", report.tried.join("; ")));
+    tests.chain(tried).collect()
 }
 
 /// The shell commands that a finding carries.

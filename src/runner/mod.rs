@@ -1,7 +1,8 @@
 //! Runs the user's test command once under a plan, and says what each test did.
 //!
 //! `hooked` lists the runners that we hook; their hooks report in one
-//! language, which `protocol` defines. `tap` and `junit` read the output of anything else.
+//! language, which `protocol` defines. `tap` and `junit` read the output of anything else, and `log`
+//! that of a run made elsewhere.
 
 mod browser;
 mod events;
@@ -9,6 +10,7 @@ mod exits;
 mod home;
 mod hooked;
 mod junit;
+pub mod log;
 mod plan;
 mod protocol;
 mod reconcile;

@@ -286,6 +286,8 @@ pub struct Traced {
     pub unreal: Option<Unreal>,
     /// The length of a timer that this test set, and that fires only once.
     pub slept_ms: Option<u32>,
+    /// A later pass through the same site began before this one ended.
+    pub overlapped: Option<bool>,
     pub detail: Option<String>,
     pub called_from: Option<Vec<Line>>,
     /// The file and the test that were running.

@@ -16,13 +16,15 @@ pub fn frame(text: &str) -> Option<Line> {
         ))
         .expect("a valid pattern")
     });
-    let found = FRAME.captures(text)?;
+    static PYTHON: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^(\S.*?\.py):([0-9]+):(?: in \S+| \w+)?\s*$").expect("a valid pattern"));
+    let found = FRAME.captures(text).or_else(|| PYTHON.captures(text))?;
     let path = match found[1].split_once("file://") {
         Some((_, url)) => percent_decode_str(url).decode_utf8_lossy().into_owned(),
         None => found[1].to_owned(),
     };
     let file = path.replace('\\', "/");
-    let is_foreign = file.starts_with("node:") || file.contains("node_modules/");
+    let is_foreign = file.starts_with("node:") || file.contains("node_modules/") || file.contains("site-packages/");
     Some(Line { file, line: found[2].parse().ok()? }).filter(|_| !is_foreign)
 }
 
@@ -40,6 +42,7 @@ mod tests {
             (r"    at Context.<anonymous> (D:\a\shop\test\a.js:9:2)", Some("D:/a/shop/test/a.js:9")),
             (" ❯ src/App.test.jsx:41:17", Some("src/App.test.jsx:41")),
             ("  › file://test.js:5:4", Some("test.js:5")),
+            ("tests/test_a.py:12: AssertionError", Some("tests/test_a.py:12")),
             ("    at run (/p/node_modules/x/y.js:1:1)", None),
             ("    at Test.run (node:internal/test_runner/test:7:1)", None),
             ("expected 1 to be 2", None),

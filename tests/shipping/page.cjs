@@ -23,7 +23,19 @@ async function main() {
       copied.push(await page.evaluate('navigator.clipboard.readText()'));
     }
     const rows = await page.locator('tr').all();
+    const timelines = await page.locator('.timeline').evaluateAll((all) =>
+      all.map((timeline) => {
+        const [passing, failing] = [...timeline.children].map((lane) => lane.getBoundingClientRect());
+        const steps = [...timeline.querySelectorAll('li span')];
+        return {
+          sideBySide: passing.top === failing.top && passing.right <= failing.left,
+          steps: steps.map((step) => step.textContent),
+          bars: steps.map((step) => Math.round((10 * (step.querySelector('i')?.clientWidth ?? 0)) / step.clientWidth)),
+        };
+      }),
+    );
     const seen = {
+      timelines,
       events,
       copied,
       grid: await Promise.all(rows.map((row) => row.locator('th, td').allTextContents())),

@@ -1,6 +1,7 @@
 //! The steps that jobs are made of. Each takes the values of the steps before it and returns its own, and none
 //! touches a file or a process.
 
+pub mod aim;
 pub mod baseline;
 pub mod changes;
 pub mod confirm;
@@ -9,9 +10,9 @@ pub mod explain;
 pub mod focus;
 pub mod inquiries;
 pub mod judge;
+pub mod locate;
 pub mod narrow;
 pub mod ordering;
-pub mod outlast;
 pub mod polluter;
 pub mod probes;
 pub mod reach;

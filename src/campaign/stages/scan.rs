@@ -5,11 +5,11 @@ use std::{collections::BTreeSet, time::Duration};
 use anyhow::Result;
 
 use super::{
+    aim,
     baseline::Baseline,
     control::{self, Cleared},
     focus,
     inquiries::{Inquiries, Lead},
-    outlast,
 };
 use crate::{
     analysis::effort,
@@ -33,6 +33,8 @@ pub struct Plan {
     pub explains_as_it_goes: bool,
     /// These seeds were asked for by number, so no other run looks for failures.
     pub is_replay: bool,
+    /// If there are any, the scan ends once a real machine's disturbances have broken each.
+    pub until_failed: Vec<TestId>,
 }
 
 /// One seeded run.
@@ -140,9 +142,12 @@ impl Scan<'_, '_> {
                 }
             }
             if made == 0 && self.searches() {
-                self.aimed = outlast::run(self.trials, self.baseline, &self.records[0])?;
+                self.aimed = aim::run(self.trials, self.baseline, &self.records[0])?;
             }
             self.open_inquiries();
+            if !plan.until_failed.is_empty() && plan.until_failed.iter().all(|test| self.inquiries.covers(test)) {
+                break;
+            }
         }
         Ok(())
     }

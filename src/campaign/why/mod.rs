@@ -1,0 +1,177 @@
+//! `why`: finds the tests of a log, and makes one attempt after another until each fails as it did there.
+//!
+//! An attempt is a whole `test` or `hunt` in which no other failure counts.
+
+mod answers;
+mod clues;
+
+use std::{
+    collections::BTreeSet,
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+
+use super::{
+    hunt,
+    session::{Session, Setup},
+    stages::locate,
+    test,
+    trials::Trials,
+};
+use crate::{
+    analysis::{
+        attempts::{self, Attempt, Company, Means},
+        effort,
+    },
+    model::{Event, Job, Mode, Report, Seed, Sighting, TestId, Usage},
+    process::signals,
+    runner::log::MOST_FAILURES,
+};
+use answers::Answers;
+
+pub struct Options {
+    pub sightings: Vec<Sighting>,
+    pub seed: Seed,
+    pub time_budget: Option<Duration>,
+}
+
+pub fn run(setup: Setup, options: &Options) -> Result<Report> {
+    let search = Search { setup, options, started: Instant::now() };
+    let (mut answers, least) = search.locate()?;
+    let mut other_failures: Vec<(Attempt, BTreeSet<TestId>)> = Vec::new();
+    for attempt in attempts::all(search.setup.recipe.range.max, least) {
+        let open = answers.open();
+        if let Some((report, failed_otherwise)) = search.attempt(attempt, open, &mut answers)? {
+            answers.add(Some(attempt.describe()), report);
+            other_failures.push((attempt, failed_otherwise));
+        }
+    }
+    // Longer delays than the user's own would break many a sound test.
+    let is_fair =
+        |attempt: &Attempt| !matches!(attempt.means, Means::Disturbances(ms) if ms > search.setup.recipe.range.max);
+    let mut explained = BTreeSet::new();
+    for (attempt, tests) in other_failures.into_iter().filter(|(attempt, _)| is_fair(attempt)) {
+        let open =
+            answers.open().into_iter().filter(|(test, _)| tests.contains(test) && explained.insert(test.clone()));
+        let in_any_way = open.map(|(test, _)| (test, Sighting::default())).collect();
+        if let Some((report, _)) = search.attempt(attempt, in_any_way, &mut answers)? {
+            answers.add(None, report);
+        }
+    }
+    Ok(answers.finish(search.started.elapsed().as_millis() as u64))
+}
+
+struct Search<'s, 'a> {
+    setup: Setup<'a>,
+    options: &'s Options,
+    started: Instant,
+}
+
+impl Search<'_, '_> {
+    fn time_left(&self) -> Option<Duration> {
+        self.options.time_budget.map(|budget| budget.saturating_sub(self.started.elapsed()))
+    }
+
+    fn locate(&self) -> Result<(Answers, Company)> {
+        let session = Session::open(self.setup.clone())?;
+        let sightings = &self.options.sightings;
+        let (clues, mut notes) = clues::of(session.project_root(), &self.setup.recipe.directory, sightings)?;
+        notes.extend(
+            (sightings.len() >= MOST_FAILURES).then(|| format!("only a log's first {MOST_FAILURES} failures are read")),
+        );
+        session.forget_old_logs();
+        session.run(|trials| {
+            trials.end_after(self.time_left());
+            notes.into_iter().for_each(|note| trials.note(note));
+            let located = locate::run(trials, &clues)?;
+            Ok((Answers::new(located.sought, trials.report(Job::Why, self.options.seed)), located.company))
+        })
+    }
+
+    /// Gives its report and the tests that failed in another way, or nothing if it was not made.
+    fn attempt(
+        &self,
+        attempt: Attempt,
+        sought: Vec<(TestId, Sighting)>,
+        answers: &mut Answers,
+    ) -> Result<Option<(Report, BTreeSet<TestId>)>> {
+        if sought.is_empty() || answers.is_cut_short() || signals::check().is_err() {
+            return Ok(None);
+        }
+        (self.setup.observer)(Event::Trying(attempt.describe()));
+        let mut setup = self.setup.clone();
+        if let Means::Disturbances(ms) = attempt.means
+            && ms > setup.recipe.range.max
+        {
+            (setup.recipe.range.max, setup.recipe.mode) = (ms, Mode::Natural);
+        }
+        let mut session = Session::open(setup)?;
+        if matches!(attempt.means, Means::Disturbances(_)) {
+            session.load_sources(self.options.seed)?;
+        }
+        let mut failed_otherwise = BTreeSet::new();
+        let result = session.report(|trials| {
+            let report = stages(trials, attempt, sought, self.options.seed, self.time_left());
+            failed_otherwise = trials.account().failed_otherwise.clone();
+            report
+        });
+        match result {
+            Err(_) if self.time_left() == Some(Duration::ZERO) => {
+                answers.cut_short("the time budget was used up".into())
+            }
+            Err(error) if error.is::<Usage>() => {
+                let cause = error.to_string().lines().next().unwrap_or_default().to_owned();
+                answers.note(format!("not tried: {}, since {cause}", attempt.describe()));
+            }
+            result => return Ok(Some((result?, failed_otherwise))),
+        }
+        Ok(None)
+    }
+}
+
+pub(super) fn stages(
+    trials: &mut Trials,
+    attempt: Attempt,
+    sought: Vec<(TestId, Sighting)>,
+    seed: Seed,
+    time_budget: Option<Duration>,
+) -> Result<Report> {
+    let tests: Vec<_> = sought.iter().map(|(test, _)| test.clone()).collect();
+    let names: Vec<_> = tests.iter().map(TestId::selector).collect();
+    let part = match attempt.company {
+        Company::Nothing => names.clone(),
+        Company::TheirFiles => Vec::from_iter(tests.iter().map(|test| test.file.clone()).collect::<BTreeSet<_>>()),
+        Company::TheSuite => Vec::new(),
+    };
+    trials.look_for(sought);
+    trials.end_after(time_budget);
+    match attempt.means {
+        Means::Disturbances(_) => {
+            let runs = Some(effort::hunt_seeds(false));
+            let scan = test::Plan {
+                seed,
+                runs,
+                time_budget,
+                explains_as_it_goes: true,
+                until_failed: tests,
+                ..Default::default()
+            };
+            let max_runs = test::DEFAULT_MAX_RUNS;
+            test::stages(trials, &test::Options { scan, only: part, explain: true, max_runs, ..Default::default() })
+        }
+        Means::Dimensions(dimensions) => {
+            let (dimensions, workers) = (dimensions.into(), hunt::DEFAULT_WORKERS);
+            let options = hunt::Options {
+                seed,
+                dimensions,
+                thorough: false,
+                workers,
+                paths: part,
+                only: Vec::new(),
+                max_runs: None,
+            };
+            hunt::stages(trials, &options)
+        }
+    }
+}

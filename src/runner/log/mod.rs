@@ -1,0 +1,82 @@
+//! Reads the failed tests out of what a CI run left behind. It is read as a stream, and nothing in it is run.
+
+mod headings;
+mod lines;
+mod xml;
+
+use std::io::{BufRead, BufReader, Cursor, Read};
+
+use anyhow::Result;
+use encoding_rs_io::DecodeReaderBytes;
+
+use super::stack;
+use crate::model::{Report, Sighting, Verdict};
+
+/// A run with more failures than this is broken, and not flaky.
+pub const MOST_FAILURES: usize = 100;
+/// How much of one failure is kept.
+const MOST_TEXT: usize = 8_000;
+const MOST_FRAMES: usize = 50;
+/// The kind of input shows in this many bytes.
+const OPENING: u64 = 4_096;
+
+/// A runner's output, JUnit XML or our own JSON.
+pub fn read(input: impl Read) -> Result<Vec<Sighting>> {
+    let mut input = BufReader::new(DecodeReaderBytes::new(input));
+    let mut opening = Vec::new();
+    input.by_ref().take(OPENING).read_to_end(&mut opening)?;
+    let start = String::from_utf8_lossy(&opening).trim_start_matches('\u{feff}').trim_start().to_owned();
+    let skipped = if opening.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
+    let whole = Cursor::new(&opening[skipped..]).chain(input);
+    if start.starts_with('<') && start.contains("<testsuite") || start.starts_with("<?xml") {
+        xml::read(whole)
+    } else if start.starts_with('{') && ["\"baseSeed\"", "\"alwaysFailingTests\""].iter().any(|key| start.contains(key))
+    {
+        Ok(of_a_report(&serde_json::from_reader(whole)?))
+    } else {
+        of_output(whole)
+    }
+}
+
+fn of_output(input: impl BufRead) -> Result<Vec<Sighting>> {
+    let mut reader = headings::Reader::default();
+    lines::for_each(input, |line| reader.take(line))?;
+    Ok(reader.finish())
+}
+
+fn of_a_report(report: &Report) -> Vec<Sighting> {
+    let findings = report.findings.iter().filter(|finding| finding.verdict != Verdict::Artefact);
+    let sightings = findings.map(|finding| Sighting {
+        text: finding.message.clone(),
+        frames: finding.story.failed_at.iter().cloned().collect(),
+        ..Sighting::new(Some(finding.test.file.as_str()).filter(|file| !file.is_empty()), &finding.test.name)
+    });
+    sightings.take(MOST_FAILURES).collect()
+}
+
+/// Adds one line of a failure's own text.
+fn describe(sighting: &mut Sighting, line: &str) {
+    match stack::frame(line) {
+        Some(frame) => sighting.frames.extend((sighting.frames.len() < MOST_FRAMES).then_some(frame)),
+        None if sighting.text.len() < MOST_TEXT && !line.trim().is_empty() => sighting.text.extend([line.trim(), "\n"]),
+        None => {}
+    }
+}
+
+/// Runners print a failure where it happens and again at the end, and a matrix prints it for each job.
+fn add(all: &mut Vec<Sighting>, new: Sighting) {
+    let is_it = |old: &&mut Sighting| {
+        old.name == new.name && (old.file == new.file || old.file.is_none() || new.file.is_none())
+    };
+    let has_room = all.len() < MOST_FAILURES;
+    match all.iter_mut().find(is_it) {
+        Some(old) if old.frames.is_empty() && (!new.frames.is_empty() || old.text.is_empty()) => {
+            *old = Sighting { file: old.file.take().or(new.file), ..new }
+        }
+        Some(old) => old.file = old.file.take().or(new.file),
+        None => all.extend(has_room.then_some(new)),
+    }
+}
+
+#[cfg(test)]
+mod tests;
