@@ -1,18 +1,42 @@
 #!/usr/bin/env node
-// What delays cost on real suites. Each argument is `folder=command`, with dependencies installed.
+// What a whole `test` costs on real suites, in plain runs of the same suite. Each argument is `folder=command`, with
+// dependencies installed. With LOAD set, each accused test is then run that many times, undisturbed, under load.
+import { spawn } from 'node:child_process';
+import os from 'node:os';
 import { FM, median, timed } from './lib.mjs';
 
-const ratios = process.argv.slice(2).map((subject) => {
+/** @typedef {{ verdict: string, test: { file: string, name: string }, culprits: { file: string, line: number, phase?: string }[] }} Finding */
+
+/**
+ * Counts the failures of these tests while twice as many loops as there are cores keep the machine busy.
+ * @type {(cwd: string, command: string, accused: Finding[]) => void}
+ */
+function underLoad(cwd, command, accused) {
+  const loops = Array.from({ length: 2 * os.availableParallelism() }, () => spawn(process.execPath, ['-e', 'for (;;);']));
+  const only = accused.flatMap(({ test }) => ['--only', `${test.file}::${test.name}`]);
+  const ran = timed(FM, ['tally', '--runs', String(process.env.LOAD), '--json', '--cmd', command, ...only], cwd);
+  for (const loop of loops) loop.kill();
+  const { findings } = JSON.parse(ran.stdout);
+  console.log(`  under load, ${findings.length} of ${accused.length} fail by themselves`);
+  for (const { test, trigger } of findings) console.log(`    ${trigger.failures}/${trigger.runs}: ${test.name}`);
+}
+
+const costs = process.argv.slice(2).map((subject) => {
   const [cwd, command] = subject.split(/=(.*)/);
-  const plain = median([0, 1, 2].map(() => timed('sh', ['-c', command], cwd).seconds));
-  const whole = timed(FM, ['test', '--seed', '1', '--json', '--cmd', command], cwd);
-  const { runs, totalRuns, findings } = JSON.parse(whole.stdout);
-  const ratio = median(runs.map((/** @type {{ durationMs: number }} */ run) => run.durationMs / 1000)) / plain;
-  const total = `the whole test ${(whole.seconds / plain).toFixed(0)}x, in ${totalRuns} runs`;
-  console.log(`${cwd}: plain ${plain.toFixed(1)} s, a delayed run ${ratio.toFixed(2)}x, ${total}`);
+  const plainRun = () => timed('sh', ['-c', command], cwd).seconds;
+  const before = [plainRun(), plainRun()];
+  const whole = timed(FM, ['test', '--seed', process.env.SEED ?? '1', '--json', '--cmd', command], cwd);
+  const plain = median([...before, plainRun()]);
+  if (!whole.stdout) throw new Error(whole.stderr);
+  /** @type {{ totalRuns: number, analysis: { totalTests: number }, findings: Finding[] }} */
+  const { totalRuns, analysis, findings } = JSON.parse(whole.stdout);
+  const cost = whole.seconds / plain;
+  console.log(`${cwd}: ${analysis.totalTests} tests, plain ${plain.toFixed(1)} s, the whole test ${cost.toFixed(1)}x, in ${totalRuns} runs`);
   for (const { verdict, test, culprits } of findings) {
-    console.log(`  ${verdict}: ${test.name} ${culprits.map((/** @type {any} */ one) => `${one.file}:${one.line}`).join(' ')}`);
+    console.log(`  ${verdict}: ${test.name} ${culprits.map(({ file, line, phase }) => `${file}:${line}${phase ? `@${phase}` : ''}`).join(' ')}`);
   }
-  return ratio;
+  const accused = findings.filter(({ verdict }) => ['flaky', 'latent'].includes(verdict));
+  if (process.env.LOAD && accused.length > 0) underLoad(cwd, command, accused);
+  return cost;
 });
-console.log(`median ${median(ratios).toFixed(2)}x, worst ${Math.max(...ratios).toFixed(2)}x`);
+console.log(`median ${median(costs).toFixed(1)}x, worst ${Math.max(...costs).toFixed(1)}x`);

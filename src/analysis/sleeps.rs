@@ -6,8 +6,8 @@ use crate::model::{Happening, HoldTarget, Moment, Unreal, is_test_path};
 pub const LONGEST_IN_DELAYS: u32 = 10;
 /// They are all late in one run, and must not add up to the test's time limit.
 const MOST_WAITS: usize = 4;
-/// How far past the sleep a wait ends at least, so that a replay is sure.
-const LEAST_SLACK_MS: u32 = 20;
+/// How far past the sleep a wait ends at least. In a test that runs alone and cold, the sleep can start this much later.
+const LEAST_SLACK_MS: u32 = 100;
 
 /// What to try on the sleeps of one test.
 #[derive(Clone, Copy, Debug)]
@@ -101,8 +101,8 @@ mod tests {
 
     #[test]
     fn a_wait_is_held_past_a_sleep_of_the_test_that_it_races() {
-        assert_eq!(delays(1002.0, "a.test.js", 150), [180]);
-        assert_eq!(delays(950.0, "a.test.js", 150), [240]);
+        assert_eq!(delays(1002.0, "a.test.js", 150), [250]);
+        assert_eq!(delays(950.0, "a.test.js", 150), [300]);
     }
 
     #[test]

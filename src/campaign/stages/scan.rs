@@ -232,11 +232,20 @@ impl Scan<'_, '_> {
         {
             self.cleared = Cleared::Functions;
         }
-        if control::has_mended(self.trials, self.baseline, &mut self.cleared, &condition, &run)? {
+        let may_be_damage = !run.failures().all(|test| self.has_borne(test, &condition.timing));
+        if may_be_damage && control::has_mended(self.trials, self.baseline, &mut self.cleared, &condition, &run)? {
             let again = self.trials.run(&self.baseline.with_timing(condition.timing))?;
             return Ok(self.record_of(index, again));
         }
         Ok(Record { excused, ..self.record_of(index, run) })
+    }
+
+    /// Whether `test` has passed with the text that `timing` puts in, so that this text alone cannot be what breaks it.
+    fn has_borne(&self, test: &TestId, timing: &Timing) -> bool {
+        let has_top_level = |timing| self.trials.has_top_level_sites() && self.trials.subject.is_forced(timing);
+        self.records
+            .iter()
+            .any(|record| record.run.passed(test) && has_top_level(&record.timing) >= has_top_level(timing))
     }
 
     /// Nothing for a batch of one.
