@@ -12,7 +12,8 @@ const LINTERS = ['eslint', 'xo', 'standard', 'semistandard', 'ts-standard', 'pre
 
 function start() {
   const tool = isMainThread ? toolOf(process.argv[1]) : undefined;
-  if (tool && TASK_RUNNERS.includes(tool.package)) return attempt('task runner', () => require('./runners/tasks.cjs').start(tool));
+  // Nx starts a runner through its API, in a process of its own.
+  if (tool && TASK_RUNNERS.includes(tool.package) && !tool.script.endsWith('/run-executor.js')) return attempt('task runner', () => require('./runners/tasks.cjs').start(tool));
   if (tool && LINTERS.includes(tool.package) && !process.env.FLAKE_MONSTER_RUNNER) {
     log({ e: 'linter' });
     return plan.skipLinters && process.exit(0);
@@ -24,6 +25,7 @@ function start() {
 
   if (plan.injected) require('./host/engine.cjs').engine();
   require('./disturb/index.cjs').eachDisturbance((disturbance) => disturbance.install?.());
+  if (plan.listsLoaded) process.on('exit', () => attempt('the list of loaded files', require('./host/loaded.cjs').tellOfProcess));
   if (plan.events) {
     require('./suite/index.cjs').enter(globalThis);
     if (tool && runners.hookProgram(tool)) return;
@@ -33,4 +35,4 @@ function start() {
 }
 
 exports.engine = () => require('./host/engine.cjs').engine();
-if (plan.root) start();
+if (plan.root && !require('./host/bun.cjs').isBun) start();

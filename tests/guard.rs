@@ -131,9 +131,9 @@ fn switching_the_delays_off_is_masking() {
 
 #[test]
 fn a_skip_is_seen_in_a_file_that_does_not_parse() {
-    let flow = format!("function f(a: ?A) {{}}\n{TEST}");
-    let repo = Repo::with(&[("a.test.js", &flow)]);
-    repo.write("a.test.js", flow.replace("it(", "it.skip("));
+    let broken = format!("function f(a b) {{}}\n{TEST}");
+    let repo = Repo::with(&[("a.test.js", &broken)]);
+    repo.write("a.test.js", broken.replace("it(", "it.skip("));
     assert_eq!(repo.flake_monster("guard -f json").exits(2).findings(), ["masking-suspected a.test.js:2"]);
     repo.commit();
     repo.write("a.test.js", repo.read("a.test.js") + "// it.skip(\n");

@@ -188,12 +188,12 @@ fn the_default_scope_is_every_source_that_git_does_not_ignore() {
         "ignored/a.js",
         "lib/a.d.ts",
     ];
-    let project = Project::new(&[(".gitignore", "ignored\n"), ("flow.js", "async function f(a: ?A) {}")]);
+    let project = Project::new(&[(".gitignore", "ignored\n"), ("broken.js", "async function f(a b) {}")]);
     project.write("mine.js", format!("{SOURCE}// flake-monster-ignore-file"));
     taken.iter().chain(&left).for_each(|path| project.write(path, SOURCE));
     let injected =
         || taken.iter().chain(&left).filter(|path| project.read(path) != SOURCE).copied().collect::<Vec<_>>();
-    project.run(&["inject"]).exits(0).says("skipped: flow.js: it cannot be parsed").says("skipped: mine.js");
+    project.run(&["inject"]).exits(0).says("skipped: broken.js: it cannot be parsed").says("skipped: mine.js");
     assert_eq!(injected(), taken);
     project.run(&["inject", "*.js", "test", "scripts/[id].jsx", "-e", "*.min.js", "vite.*"]).exits(0);
     assert_eq!(injected(), ["index.js", "scripts/[id].jsx", "test/a.js"]);

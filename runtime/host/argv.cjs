@@ -4,7 +4,7 @@
 /**
  * Removes these flags, and gives the last one's value.
  * @param {string[]} names
- * @param {boolean} [valued] whether the next word is the flag's value
+ * @param {boolean} [valued] whether the next word is the flag's value, as `true` or `false` always is
  * @param {string[]} argv
  */
 function take(names, valued = false, argv = process.argv) {
@@ -12,7 +12,7 @@ function take(names, valued = false, argv = process.argv) {
   for (let at = 0; at < argv.length && argv[at] !== '--'; at++) {
     const [name, ...rest] = argv[at].split('=');
     if (!names.includes(name)) continue;
-    const separate = valued && rest.length === 0;
+    const separate = rest.length === 0 && (valued || /^(true|false)$/.test(argv[at + 1]));
     value = separate ? argv[at + 1] : rest.join('=');
     argv.splice(at--, separate ? 2 : 1);
   }

@@ -48,7 +48,7 @@ function ofWait(call) {
   const callers = plan.pins && callersOf(ofWait);
   const top = callers?.frames[0];
   if (!callers || !top) return undefined;
-  const invocation = `${call} ${top.getEnclosingLineNumber()} ${top.getFileName()}`;
+  const invocation = `${call} ${top.getEnclosingLineNumber?.()} ${top.getFileName()}`;
   if (!latest?.callers?.frames.some((frame) => onOneLine(frame, top))) {
     const earlier = earlierWaits.get(invocation);
     const lostItsCallers = earlier?.callers && earlier.callers.frames.length > callers.frames.length;

@@ -4,6 +4,7 @@
 
 const { createHook } = require('node:async_hooks');
 const { clearTimeout } = require('node:timers');
+const { followTimers, isBun } = require('./bun.cjs');
 const { attempt } = require('./plan.cjs');
 const { after, isSettingOwnTimer } = require('./time.cjs');
 
@@ -52,13 +53,17 @@ function init(id, type, _trigger, timeout) {
   pruneAt = 2 * timers.size + LEAST_TABLE;
 }
 
+function openTurn() {
+  fired++;
+  openTurns++;
+  drain(() => openTurns--);
+}
+
 /** @param {number} id */
 function before(id) {
   const timer = timers.get(id);
   if (!timer) return;
-  fired++;
-  openTurns++;
-  drain(() => openTurns--);
+  openTurn();
   for (const listener of timer.onFire.splice(0)) attempt('timers', listener);
 }
 
@@ -101,7 +106,7 @@ module.exports = {
   advance,
   drain,
   untilNext,
-  start: () => void hook.enable(),
+  start: () => (isBun ? followTimers(openTurn) : void hook.enable()),
   /** @param {(timer: Timer) => void} listener called just before each timer is set */
   onSet: (listener) => void listeners.push(listener),
   anyPending: () => pending().some((timer) => timer.movable),

@@ -62,4 +62,4 @@ function toolOf(file) {
   return undefined;
 }
 
-module.exports = { isInstalled, realPath, toolOf };
+module.exports = { isInstalled, isUsersOwn, realPath, toolOf };

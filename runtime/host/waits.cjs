@@ -4,6 +4,7 @@
 
 const { AsyncResource } = require('node:async_hooks');
 const { clearTimeout, setImmediate } = require('node:timers');
+const { isBun } = require('./bun.cjs');
 const { callerOf } = require('./caller.cjs');
 const { describe } = require('./origin.cjs');
 const { plan, log } = require('./plan.cjs');
@@ -28,7 +29,7 @@ const state = {
 
 /** A few delays in a row can outlast a timer that one could not, so the horizon is three delays. */
 function idle() {
-  return state.operations === 0 && timers.untilNext() > 3 * plan.max && activeResources().every((name) => AMBIENT.test(name));
+  return !isBun && state.operations === 0 && timers.untilNext() > 3 * plan.max && activeResources().every((name) => AMBIENT.test(name));
 }
 
 function poll() {
@@ -59,7 +60,7 @@ function patient() {
 
 /** @type {import('../engine/types').Host['wait']} */
 function wait({ origin, ...hold }, done) {
-  if (plan.step && !hold.exact) hold.ms = Math.max(plan.min, Math.min(hold.ms, Math.max(timers.untilNext(), 0) + 3));
+  if (plan.step && !hold.exact && !isBun) hold.ms = Math.max(plan.min, Math.min(hold.ms, Math.max(timers.untilNext(), 0) + 3));
   // Whether a forced delay stands for a missing `await` depends on who made this call.
   const caller = hold.forced && hold.exact && plan.events ? callerOf(wait, true, 1) : undefined;
   log({ ...hold, ...describe(origin), ...trace.during(), caller });

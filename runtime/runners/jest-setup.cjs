@@ -10,8 +10,12 @@ const titles = (node) => (node.parent ? [...titles(node.parent), node.name] : []
 
 /** @param {typeof import('../suite/index.cjs')} suite */
 function install(suite) {
-  const file = sandbox.expect.getState().testPath;
+  // With `injectGlobals: false` there are none. Jest answers this `require` itself.
+  const api = sandbox.expect ? sandbox : require(String('@jest/globals'));
+  const file = api.expect.getState().testPath;
   suite.enter(sandbox, file);
+  if (suite.plan.listsLoaded) api.afterAll(() => suite.tellOfSandbox(() => Object.keys(require.cache)));
+  if (sandbox.jasmine?.getEnv) return followJasmine2(suite, file);
   const turnedOff = (/** @type {unknown} */ count) => void (count && suite.note('retries'));
   Object.defineProperty(sandbox, Symbol.for('RETRY_TIMES'), { get: () => 0, set: turnedOff, configurable: true });
 
@@ -37,9 +41,28 @@ function install(suite) {
   const symbol = Object.getOwnPropertySymbols(sandbox).find((one) => one.description === 'JEST_STATE_SYMBOL');
   const root = symbol && sandbox[symbol].rootDescribeBlock;
   if (!root) return;
-  sandbox.beforeAll(() => prepare(sandbox[symbol]));
-  sandbox.beforeEach(() => void begin(sandbox[symbol].currentlyRunningTest));
-  sandbox.afterEach(() => suite.end());
+  api.beforeAll(() => prepare(sandbox[symbol]));
+  api.beforeEach(() => void begin(sandbox[symbol].currentlyRunningTest));
+  api.afterEach(() => suite.end());
+}
+
+/**
+ * jest-jasmine2, the default before Jest 27, can leave tests out but cannot reorder them.
+ * @param {typeof import('../suite/index.cjs')} suite
+ * @param {string} file
+ */
+function followJasmine2(suite, file) {
+  const env = sandbox.jasmine.getEnv();
+  const wanted = suite.plan.tests?.filter(([where]) => where === file).map(([, name]) => name.replaceAll(' > ', ' '));
+  if (wanted) env.specFilter = (/** @type {any} */ spec) => wanted.includes(spec.getFullName().replaceAll(' > ', ' '));
+  /** @type {string[]} */
+  const blocks = [];
+  env.addReporter({
+    suiteStarted: (/** @type {any} */ { description }) => blocks.push(description),
+    suiteDone: () => blocks.pop(),
+    specStarted: (/** @type {any} */ { description }) => suite.begin(file, [...blocks, description].filter(Boolean).join(' > ')),
+    specDone: () => suite.end(),
+  });
 }
 
 if (suite) install(suite);

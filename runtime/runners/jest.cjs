@@ -9,9 +9,11 @@ const suite = require('../suite/index.cjs');
 /** @param {any} config the `jest-config` module */
 function onLoad(config) {
   if (!config.readConfigs) throw new Error('jest-config has no readConfigs');
-  const readConfigs = async (/** @type {unknown[]} */ ...args) => {
-    const resolved = await config.readConfigs(...args);
-    return (!resolved.globalConfig.listTests && attempt('jest', () => suite.claim('jest') && adjust(resolved))) || resolved;
+  const hook = (/** @type {any} */ resolved) => (!resolved.globalConfig.listTests && attempt('jest', () => suite.claim('jest') && adjust(resolved))) || resolved;
+  const readConfigs = (/** @type {unknown[]} */ ...args) => {
+    // It gives a promise from Jest 25 on.
+    const resolved = config.readConfigs(...args);
+    return resolved.then ? resolved.then(hook) : hook(resolved);
   };
   return { ...config, __esModule: true, readConfigs };
 }
@@ -42,12 +44,15 @@ function adjust(resolved) {
 /** Jest fails a test that is too slow by throwing this bare string, and has no other mark for it. */
 const TIME_OUT = /^(?:Error: )?thrown: "Exceeded timeout of (\d+) ms for a (test|hook)\b.*\n(?:Add a timeout value|Use jest\.setTimeout)/;
 
+/** The same from jest-jasmine2, which was the default before Jest 27. */
+const OLD_TIME_OUT = /^(?:Error: )?(?:: )?Timeout - Async callback was not invoked within the (\d+) ?ms timeout specified by jest\.setTimeout/;
+
 /**
  * @param {string | undefined} failure
  * @param {number | null} [testMs]
  */
 function timeLimitOf(failure, testMs) {
-  const [, limit, what] = TIME_OUT.exec(failure ?? '') ?? [];
+  const [, limit, what] = TIME_OUT.exec(failure ?? '') ?? OLD_TIME_OUT.exec(failure ?? '') ?? [];
   // A test's duration leaves out `beforeAll`.
   return suite.ranOut(limit, what === 'test' ? testMs : undefined);
 }
@@ -71,7 +76,7 @@ class Reporter {
    * @param {any} test
    * @param {any} result
    */
-  onTestFileResult(test, result) {
+  onTestResult(test, result) {
     attempt('jest', () => {
       const file = result.testFilePath;
       const crash = result.testExecError;
@@ -80,7 +85,8 @@ class Reporter {
         const failed = one.status === 'failed' || one.invocations > 1;
         const error = one.failureMessages[0]?.split(/\n\s+at /)[0] ?? 'it passed only on a retry';
         const status = failed ? 'fail' : one.status === 'passed' ? 'pass' : 'skip';
-        const project = test.context.config.displayName?.name;
+        const { displayName } = test.context.config;
+        const project = displayName?.name ?? displayName;
         const timeLimitMs = timeLimitOf(one.failureMessages[0], one.duration);
         suite.report({ file, name: [...one.ancestorTitles, one.title].join(' > '), status, ms: one.duration, error, stack: one.failureMessages[0], project, timeLimitMs });
       }

@@ -43,10 +43,19 @@ function restart(flags, workers) {
     flags.push(`--test-concurrency=${workers}`);
   }
   const here = plan.files?.filter((file) => file.startsWith(process.cwd() + path.sep)) ?? [];
-  const commands = plan.ordered ? here.map((file) => [file]) : [process.argv.slice(1)];
+  const commands = plan.ordered ? here.map((file) => [literally(file)]) : [process.argv.slice(1)];
   const env = { ...process.env, FLAKE_MONSTER_RESTARTED: '1' };
   const results = commands.map((files) => childProcess.spawnSync(process.execPath, [...flags, ...files], { env, stdio: 'inherit' }));
   process.exit(results.some((result) => result.status !== 0) ? 1 : 0);
+}
+
+/**
+ * From Node 21 on, a file argument is a glob in which a backslash escapes nothing.
+ * @param {string} file
+ */
+function literally(file) {
+  const isGlob = Number.parseInt(process.versions.node, 10) > 20;
+  return isGlob ? path.relative('.', file).replace(/[[\]*?()]/g, '[$&]').replace(/[{}]/g, '?') : file;
 }
 
 /** Any other process: a child of `node --test`, or a script that may turn out to hold tests. */

@@ -46,6 +46,9 @@ function start({ folder, script }) {
     delete process.env.VITEST_MAX_WORKERS;
   }
 
+  // Plugins got `configureVitest` in 3.1.
+  const older = major < 3 || (major === 3 && minor < 1);
+  if (older && take(['--reporter'], true, [...process.argv])) add(`--reporter=${path.join(__dirname, 'vitest-reporter.mjs')}`);
   const config = async (/** @type {unknown} */ env) => {
     const { loadConfigFromFile } = await import(pathToFileURL(vite).href);
     const own = file ? (await loadConfigFromFile(env, file, root)).config : {};
@@ -55,12 +58,10 @@ function start({ folder, script }) {
       configResolved: (/** @type {any} */ resolved) => void (resolved.configFile = file),
       configureVitest: (/** @type {any} */ { vitest }) => void (vitest.config.reporters.includes(reporter) || vitest.config.reporters.push(reporter)),
     };
-    // Plugins got that hook in 3.1.
-    const older = major < 3 || (major === 3 && minor < 1);
     const test = older ? { ...own.test, reporters: [own.test?.reporters ?? 'default', reporter].flat() } : own.test;
     return { ...own, test, plugins: [...(own.plugins ?? []), plugin] };
   };
-  Object.defineProperty(process, Symbol.for('flake-monster.vitest'), { value: config });
+  Object.defineProperty(process, Symbol.for('flake-monster.vitest'), { value: Object.assign(config, { reporter }) });
 }
 
 class Sequencer {
@@ -79,7 +80,7 @@ class Sequencer {
 function prepare({ config }) {
   if (config.retry) suite.note('retries');
   config.retry = 0;
-  if (!config.browser?.enabled) return config.setupFiles.unshift(path.join(__dirname, 'vitest-setup.mjs'));
+  if (!config.browser?.enabled) return config.setupFiles.unshift(path.join(__dirname, 'vitest-setup.mts'));
   // A page cannot load our setup file.
   const titles = plan.tests?.map(([, name]) => `${escapeRegExp(name.split(' > ').at(-1) ?? '')}$`);
   if (titles) config.testNamePattern = new RegExp(titles.join('|'));

@@ -4,6 +4,7 @@
 const { stripVTControlCharacters } = require('node:util');
 const { eachDisturbance } = require('../disturb/index.cjs');
 const { KEY, current } = require('../host/engine.cjs');
+const { tellOfSandbox } = require('../host/loaded.cjs');
 const origin = require('../host/origin.cjs');
 const { followTest, plan, log } = require('../host/plan.cjs');
 const { sandbox } = require('../host/sandbox.cjs');
@@ -192,6 +193,7 @@ module.exports = {
   rank,
   ranOut,
   report,
+  tellOfSandbox,
   workers,
   useSourceMaps: (/** @type {typeof sandbox.sourceMapOf} */ lookUp) => void (sandbox.sourceMapOf = lookUp),
 };

@@ -8,6 +8,9 @@ use crate::model::{Cause, DelayRange, Proof, Run};
 /// Real suites already flake, so a failure in the baseline is seen this many more times before it is believed.
 pub const BASELINE_RERUNS: u32 = 3;
 
+/// How often the suite must pass with nothing of ours loaded, while it never does with it, for the fault to be ours.
+pub const BARE_RUNS: u32 = 3;
+
 /// How many of a test's failing runs are narrowed before giving up. A fourth rarely shows what three did not.
 pub const LEADS: usize = 3;
 

@@ -15,7 +15,7 @@ use super::{
         baseline::{self, Baseline},
         changes,
         confirm::SeededRuns,
-        explain, judge, polluter,
+        explain, judge, own_fault, polluter,
         probes::Probes,
         reach,
         scan::{self, Record, Scanned},
@@ -81,7 +81,11 @@ pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Report> {
     }
     let reach = reach::by_package(trials.subject, &delayed);
     let (records, labels) = variations.records(delayed);
-    let mut report = tabulate::run(trials.report(Job::Hunt, seed), &records, findings);
+    let ours = own_fault::find(trials, &baseline, &findings)?;
+    let mut report = tabulate::run(trials.report(Job::Hunt, seed), &records, findings, &ours);
+    if timed {
+        report.undisturbed_files = reach::undisturbed_files(trials, &baseline);
+    }
     report.runs.iter_mut().zip(labels).for_each(|(row, label)| row.varied = Some(label));
     let untested = match &report.cut_short {
         _ if !baseline.any_passed()

@@ -50,7 +50,10 @@ pub fn run(setup: Setup, report: &Report, only: &[String]) -> Result<Vec<Proof>>
         return Err(usage("the report's seeds come from a newer flake-monster", "upgrade, and try again"));
     }
     let mut session = Session::open(setup)?;
-    if findings.iter().any(|finding| finding.trigger.condition.timing != Timing::Untouched) {
+    if findings
+        .iter()
+        .any(|finding| finding.trigger.condition.timing != Timing::Untouched || finding.cause == Cause::Unknown)
+    {
         session.load_sources(report.base_seed)?;
     }
     session.run(|trials| stages(trials, report, &findings))
@@ -135,10 +138,19 @@ fn outlast_its_sleeps(
         stalls: finding.culprits.iter().any(|culprit| culprit.kind == SiteKind::Stall),
         ..Reach::of_a_scan(trials.subject.recipe.range.max)
     };
-    let pins = aim::pins(trials.subject, traced, &finding.test, reach);
-    if pins.is_empty() || finding.cause != Cause::Timing {
-        return Ok(None);
-    }
+    let pins = match (finding.cause, &condition.timing) {
+        // A test that failed by itself may have had too short a sleep, and only a run with our text can tell.
+        (Cause::Unknown, Timing::Untouched) if !trials.subject.sources.user_files().is_empty() => {
+            let quiet = trials.run(&condition.with_timing(Timing::Quiet))?;
+            if quiet.passed(&finding.test) {
+                aim::pins(trials.subject, &quiet, &finding.test, reach)
+            } else {
+                Vec::new()
+            }
+        }
+        (Cause::Timing | Cause::Unknown, _) => aim::pins(trials.subject, traced, &finding.test, reach),
+        _ => Vec::new(),
+    };
     // One at a time, since long delays in a row would reach the test's time limit first.
     for pin in pins {
         let (place, ms) = (format!("{}:{}", pin.place.file, pin.place.line), pin.ms);

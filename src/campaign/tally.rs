@@ -9,7 +9,7 @@ use super::{
     session::{Session, Setup},
     stages::{
         baseline::{self, Baseline},
-        ordering,
+        ordering, own_fault,
         scan::Record,
         tabulate,
     },
@@ -50,8 +50,9 @@ pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Report> {
     let usual = Record::new(options.runs, options.seed, Timing::Untouched, baseline.first().clone());
     let counted: Vec<_> = records.iter().chain(options.shuffle.then_some(&usual)).collect();
     let failed: BTreeSet<_> = counted.iter().flat_map(|record| record.run.failures()).collect();
-    let findings = failed.into_iter().map(|test| finding(trials, &baseline, options, &counted, test)).collect();
-    let mut report = tabulate::run(trials.report(Job::Tally, options.seed), &records, findings);
+    let findings: Vec<_> = failed.into_iter().map(|test| finding(trials, &baseline, options, &counted, test)).collect();
+    let ours = own_fault::find(trials, &baseline, &findings)?;
+    let mut report = tabulate::run(trials.report(Job::Tally, options.seed), &records, findings, &ours);
     report.runs.iter_mut().for_each(|row| row.varied = options.shuffle.then(|| "shuffled".into()));
     let void = records.iter().all(|record| record.run.void).then(|| "no test runner started in any run".into());
     report.no_evidence = report.no_evidence.or(void);

@@ -10,7 +10,7 @@ use super::{
         baseline,
         confirm::SeededRuns,
         explain::{self, Explanations},
-        judge,
+        judge, own_fault,
         probes::Probes,
         reach,
         scan::{self, Scanned},
@@ -97,7 +97,9 @@ pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Report> {
     }
     let unstarted = trials.account().cut_short.clone().filter(|_| records.is_empty() && baseline.any_passed());
     let no_evidence = no_evidence.or(unstarted.map(|reason| format!("no disturbed run was made: {reason}")));
-    let report = tabulate::run(trials.report(Job::Test, plan.seed), &records, findings);
+    let ours = own_fault::find(trials, &baseline, &findings)?;
+    let report = tabulate::run(trials.report(Job::Test, plan.seed), &records, findings, &ours);
+    let report = Report { undisturbed_files: reach::undisturbed_files(trials, &baseline), ..report };
     let no_evidence = report.no_evidence.clone().or(no_evidence);
     Ok(Report { reach: reach::by_package(subject, &records), no_evidence, shard: plan.shard, ..report })
 }

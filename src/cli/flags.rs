@@ -18,7 +18,7 @@ const MAX_DELAY_MS: u32 = 1 << 30;
 #[command(next_help_heading = "Delays")]
 pub struct DelayFlags {
     /// How many forced delays go in [default: medium]
-    #[arg(short, long)]
+    #[arg(short, long, ignore_case = true)]
     mode: Option<Mode>,
     /// The shortest delay [default: 0]
     #[arg(long, value_name = "MS")]
@@ -30,13 +30,13 @@ pub struct DelayFlags {
     #[arg(short, long, value_name = "GLOB", num_args = 1.., action = clap::ArgAction::Append)]
     exclude: Vec<String>,
     /// Whether module-level statements get forced delays [default: auto]
-    #[arg(long, value_name = "WHEN")]
+    #[arg(long, value_name = "WHEN", ignore_case = true)]
     top_level: Option<TopLevel>,
     /// Do not delay Node's own I/O
     #[arg(long)]
     no_io: bool,
     /// Which disturbances a seed stands for [default: all]
-    #[arg(long, value_name = "WHICH")]
+    #[arg(long, value_name = "WHICH", ignore_case = true)]
     pub disturb: Option<Disturb>,
 }
 
@@ -58,7 +58,7 @@ pub struct SuiteFlags {
     #[arg(short, long, value_name = "COMMAND")]
     pub cmd: Option<String>,
     /// Whose results count [default: auto]
-    #[arg(long)]
+    #[arg(long, ignore_case = true)]
     runner: Option<RunnerChoice>,
     /// Read results from the JUnit XML files that the command writes
     #[arg(long, value_name = "GLOB")]

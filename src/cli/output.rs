@@ -27,7 +27,7 @@ pub enum Format {
 #[derive(clap::Args)]
 pub struct FormatFlags {
     /// What stdout gets
-    #[arg(short, long, value_enum, default_value_t)]
+    #[arg(short, long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
     /// The same as --format json
     #[arg(long)]
@@ -53,7 +53,7 @@ pub struct OutputFlags {
     #[arg(long, value_name = "FILE", value_parser = report_file)]
     report: Vec<ReportFile>,
     /// Which verdicts exit 1 [default: latent]
-    #[arg(long, value_name = "VERDICT")]
+    #[arg(long, value_name = "VERDICT", ignore_case = true)]
     pub fail_on: Option<FailOn>,
 }
 

@@ -16,14 +16,23 @@ pub(super) fn complaint(key: &str) -> Option<String> {
         .then(|| format!("unknown key {key:?} is ignored; did you mean {nearest:?}?"))
 }
 
-/// Respells the looser values that worked with FlakeMonster: `"3"` or `3.0` for 3, and one glob for a list.
+/// Respells values as people type them: `"3"` or `3.0` for 3, one glob for a list, and `" Hardcore"` for a choice.
 pub(super) fn loosen(key: &str, value: &mut Value) {
-    let number = value.as_f64().or_else(|| value.as_str()?.parse().ok());
+    let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
     match (key, number) {
         ("runs" | "minDelayMs" | "maxDelayMs", Some(number)) if number.fract() == 0.0 => {
             *value = (number as i64).into()
         }
         ("include" | "exclude", _) if value.is_string() => *value = Value::Array(vec![value.take()]),
+        ("mode" | "topLevel" | "disturb" | "runner" | "failOn" | "seed" | "lintRules", _) => plain_choice(value),
+        _ => {}
+    }
+}
+
+fn plain_choice(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = text.trim().to_lowercase(),
+        Value::Object(choices) => choices.values_mut().for_each(plain_choice),
         _ => {}
     }
 }

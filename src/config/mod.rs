@@ -136,7 +136,9 @@ fn seed<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<SeedChoice>
 fn dimensions<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Dimension>, D::Error> {
     let parse = |name: &String| {
         Dimension::from_str(name.trim(), true).map_err(|_| {
-            D::Error::custom(format!("{name:?} is not one of order, environment, parallel, seed and timing"))
+            D::Error::custom(format!(
+                "{name:?} is not one of order, environment, parallel, seed, timing, calendar and file-times"
+            ))
         })
     };
     Vec::<String>::deserialize(deserializer)?.iter().map(parse).collect()
@@ -163,6 +165,15 @@ mod tests {
             (config.runs, config.max_delay_ms, config.include),
             (Some(3), Some(20), vec!["src/*.js".to_owned()])
         );
+    }
+
+    #[test]
+    fn a_choice_may_have_any_case_and_spaces_round_it() {
+        let typed = r#"{ "mode": "Hardcore", "runner": " Node-Test ", "failOn": "ANY", "topLevel": "Off ", "seed": " Auto",
+            "disturb": "Delays", "lintRules": { "fixed-sleep": " High" }, "dimensions": [" Order"] }"#;
+        let config = Config::parse(typed).unwrap();
+        assert_eq!((config.mode, config.runner), (Some(Mode::Hardcore), Some(RunnerChoice::NodeTest)));
+        assert_eq!(config.lint_rules["fixed-sleep"], RuleLevel::High);
     }
 
     #[test]

@@ -9,9 +9,10 @@ use crate::model::{Recipe, Site};
 pub use crate::syntax::with_deep_stack;
 
 /// How forced delays are written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Layout {
     /// On lines of their own, always yielding: for people to read.
+    #[default]
     OwnLines,
     /// On the statement's line, behind a condition: line numbers hold, and a quiet site never yields.
     Inline,

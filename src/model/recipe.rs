@@ -58,6 +58,11 @@ pub enum RunnerChoice {
     Playwright,
     Tape,
     Tap,
+    Jasmine,
+    NodeTap,
+    Bun,
+    /// Nothing of ours is loaded into the runner
+    None,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -118,6 +118,9 @@ pub struct Report {
     pub fail_on: FailOn,
     #[serde(default)]
     pub reach: Vec<PackageReach>,
+    /// The source files that the tests loaded, and that could get no delays.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub undisturbed_files: Vec<String>,
     /// What was dropped, turned off or could not be done.
     #[serde(default)]
     pub notes: Vec<String>,

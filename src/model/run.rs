@@ -146,6 +146,8 @@ pub enum Fact {
     Browser,
     /// A linter or formatter ran as part of the command.
     Linter,
+    /// Retries that the user has were turned off.
+    Retries,
     /// A runner took the worker count that we asked for.
     Workers,
     /// `Math.random` was seeded.
@@ -178,6 +180,8 @@ pub struct Run {
     pub moments: Vec<Moment>,
     /// The test files that did anything that can be disturbed. An empty name stands for code outside them all.
     pub busy_files: BTreeSet<String>,
+    /// The project's files that were loaded. Only a job's first run lists them.
+    pub loaded: BTreeSet<String>,
     pub reached: BTreeSet<SiteKey>,
     /// The files and lines that started I/O.
     pub io_reached: BTreeSet<(String, u32)>,

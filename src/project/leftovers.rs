@@ -157,7 +157,7 @@ pub(super) fn is_blank(bytes: &[u8]) -> bool {
 }
 
 pub(super) fn without_delays(file: &Path, bytes: &[u8]) -> Vec<u8> {
-    match file.file_name().and_then(|name| Dialect::of(name.to_str()?)) {
+    match file.file_name().and_then(|name| Dialect::of_any(name.to_str()?)) {
         Some(dialect) => stamp::strip(bytes, dialect).text,
         None => bytes.to_vec(),
     }

@@ -58,6 +58,18 @@ pub fn files(root: &Path, recipe: &Recipe) -> Result<Selected> {
     Ok(Selected { sources: sources.into_iter().collect(), tests, unmatched })
 }
 
+/// Tells whether a file that the tests load is code which the user would expect us to disturb, whether or not we can.
+pub fn source_filter(root: &Path, recipe: &Recipe) -> impl Fn(&str) -> bool {
+    const OTHER_LANGUAGES: [&str; 9] = ["astro", "civet", "coffee", "es6", "gjs", "gts", "marko", "mdx", "riot"];
+    let excluded = exclusions(&recipe.exclude).unwrap_or_default();
+    move |path| {
+        let is_foreign = || path.rsplit_once('.').is_some_and(|(_, ending)| OTHER_LANGUAGES.contains(&ending));
+        let is_code = language_of(path).map_or_else(is_foreign, |language| !language.is_incidental(path));
+        let is_left_out = !recipe.include.is_empty() || excluded.is_match(path) || is_test(root, path);
+        is_code && !is_left_out && root.join(path).is_file()
+    }
+}
+
 fn is_package(root: &Path, folder: &Path) -> bool {
     folder == root || folder.join("package.json").is_file()
 }

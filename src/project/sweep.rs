@@ -34,12 +34,12 @@ pub struct Traced {
 impl Traced {
     pub fn read(base: &Path, path: PathBuf) -> Option<Traced> {
         let name = relative(base, &path)?;
-        let source = Dialect::of(&name).and_then(|_| fs::read(&path).ok())?;
+        let source = Dialect::of_any(&name).and_then(|_| fs::read(&path).ok())?;
         Traced::of(name, path, source)
     }
 
     pub(super) fn of(name: String, path: PathBuf, source: Vec<u8>) -> Option<Traced> {
-        let traces = stamp::traces(&source, Dialect::of(&name)?);
+        let traces = stamp::traces(&source, Dialect::of_any(&name)?);
         (!traces.is_empty()).then_some(Traced { name, path, source, traces })
     }
 
@@ -142,7 +142,7 @@ impl Sweep {
         };
         let (legacy, others): (Vec<_>, Vec<_>) = listing.files.into_iter().partition(is_legacy);
         let read = |path: PathBuf| {
-            let name = relative(directory, &path).filter(|name| Dialect::of(name).is_some())?;
+            let name = relative(directory, &path).filter(|name| Dialect::of_any(name).is_some())?;
             match fs::read(&path) {
                 Ok(source) => Traced::of(name, path, source).map(Either::Left),
                 Err(error) => (error.kind() != ErrorKind::NotFound).then_some(Either::Right(name)),

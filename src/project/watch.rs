@@ -19,7 +19,7 @@ use crate::{
 
 /// Settings and data that a test may read. Prose and logs are left out, so that saving a README stops nothing.
 const INPUT_EXTENSIONS: &[&str] =
-    &["json", "jsonc", "json5", "yaml", "yml", "toml", "snap", "vue", "svelte", "html", "css", "sql", "graphql", "csv"];
+    &["json", "jsonc", "json5", "yaml", "yml", "toml", "snap", "html", "css", "sql", "graphql", "csv"];
 
 pub struct Watch {
     root: PathBuf,
@@ -106,7 +106,7 @@ impl Watched {
         if !injected && stamp::may_hold_traces(&text) {
             return Since::Built;
         }
-        let theirs = Dialect::of(&self.path).filter(|_| injected).map(|dialect| stamp::strip(&text, dialect).text);
+        let theirs = Dialect::of_any(&self.path).filter(|_| injected).map(|dialect| stamp::strip(&text, dialect).text);
         let theirs = Some(digest(&theirs.unwrap_or(text)));
         if std::mem::replace(&mut self.digest, theirs) == theirs { Since::Rewritten } else { Since::Changed }
     }
@@ -114,7 +114,7 @@ impl Watched {
 
 fn is_input(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
-    Dialect::of(path).is_some()
+    Dialect::of_any(path).is_some()
         || name.rsplit_once('.').is_some_and(|(_, extension)| INPUT_EXTENSIONS.contains(&extension))
         || name.starts_with(".env")
         || path.split('/').any(|folder| folder == "fixtures")

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::problems::Problem;
-use crate::model::{Cause, Finding, RareDraw, Report, Seed, Side, Verdict, count};
+use crate::model::{Cause, Finding, RareDraw, Report, Seed, Side, Verdict, count, listed};
 
 /// How many of a culprit's callers are named. JSON has more.
 const CALLERS: usize = 3;
@@ -23,9 +23,14 @@ pub fn caveats(report: &Report) -> Vec<Fact> {
         .collect()
 }
 
-/// How much of each package the tests reached.
+/// How much of each package the tests reached, and what they loaded that we could not disturb.
 pub fn reach(report: &Report) -> impl Iterator<Item = Fact> {
-    report.reach.iter().map(|reach| {
+    let files = &report.undisturbed_files;
+    let undisturbed = (!files.is_empty()).then(|| {
+        let number = count(files.len(), "file");
+        ("Not disturbed", format!("The tests loaded {number} that could get no delays: {}.", listed(files)))
+    });
+    let packages = report.reach.iter().map(|reach| {
         let package = if reach.package == "." { String::new() } else { format!(" in {}", reach.package) };
         let lines = [("started I/O from", reach.io_lines), ("used a timer, a clock or a stream on", reach.clock_lines)];
         let did =
@@ -35,7 +40,8 @@ pub fn reach(report: &Report) -> impl Iterator<Item = Fact> {
             .map(|did| format!(" They {did}."))
             .unwrap_or_default();
         ("Reach", format!("The tests reached {} of {}{package}.{did}", reach.reached, count(reach.sites, "site")))
-    })
+    });
+    packages.chain(undisturbed)
 }
 
 /// Whether the finding counts against the suite: it passes the gate, or the test is plainly broken.

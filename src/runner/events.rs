@@ -151,12 +151,17 @@ impl<'a> RunnerEvents<'a> {
             RuntimeEvent::Hold(held) => self.hold(held),
             RuntimeEvent::Moment(traced) => self.moment(traced),
             RuntimeEvent::Busy { file } => drop(self.run.busy_files.insert(self.relative(&file.unwrap_or_default()))),
+            RuntimeEvent::Loaded { files } => {
+                let files: Vec<_> = files.iter().map(|file| self.relative(file)).collect();
+                self.run.loaded.extend(files);
+            }
             RuntimeEvent::Unfit { name, message } => {
                 self.run.notes.insert(format!(
                     "the hook for {name} does not fit this version ({message}); the run went on without it"
                 ));
             }
             RuntimeEvent::Retries => {
+                self.fact(Fact::Retries);
                 self.run.notes.insert("the runner's retries are turned off: they hide what we look for".into());
             }
             RuntimeEvent::Linter => self.fact(Fact::Linter),
@@ -199,7 +204,7 @@ impl<'a> RunnerEvents<'a> {
     }
 
     /// Those of a stack that lie in the project.
-    fn frames(&self, text: &str) -> Vec<Line> {
+    pub fn frames(&self, text: &str) -> Vec<Line> {
         let frames = text.lines().filter_map(stack::frame).map(|one| Line { file: self.relative(&one.file), ..one });
         frames.filter(|frame| Path::new(&frame.file).is_relative() && self.root.join(&frame.file).is_file()).collect()
     }

@@ -14,7 +14,7 @@ use anyhow::{Context, Result};
 
 use super::protocol::{self, RunPlan};
 use crate::{
-    model::{Condition, STATE_DIR},
+    model::{Condition, RunnerChoice, STATE_DIR},
     process,
 };
 
@@ -30,7 +30,12 @@ const TASK_RUNNERS: &[(&str, &str)] = &[
     ("NX_DAEMON", "false"),
     ("NX_BAIL", "false"),
     ("WIREIT_CACHE", "none"),
+    // From version 12 on, pnpm is no Node program, so no hook can give it a flag.
+    ("pnpm_config_bail", "false"),
 ];
+
+/// A name, and its value unless it is to be unset.
+type Variable = (&'static str, Option<OsString>);
 
 pub struct Home {
     path: PathBuf,
@@ -87,21 +92,28 @@ impl Home {
         Ok(folder)
     }
 
-    pub(super) fn environment(&self, condition: &Condition) -> Vec<(&'static str, Option<OsString>)> {
-        let theirs = env::var("NODE_OPTIONS").unwrap_or_default();
-        let folders = env::var_os("PATH").unwrap_or_default();
-        let path =
-            env::join_paths([self.path.join("bin")].into_iter().chain(env::split_paths(&folders))).unwrap_or(folders);
-        let mut variables = vec![
-            ("NODE_OPTIONS", Some(format!("{} {theirs}", self.node_option()).into())),
-            ("PATH", Some(path)),
-            // We may have been started by a test, whose runner is not ours.
-            ("FLAKE_MONSTER_RUNNER", None),
-            ("NODE_TEST_CONTEXT", None),
-        ];
+    pub(super) fn environment(&self, condition: &Condition, runner: RunnerChoice) -> Vec<Variable> {
+        // We may have been started by a test, whose runner is not ours.
+        let mut variables = vec![("FLAKE_MONSTER_RUNNER", None), ("NODE_TEST_CONTEXT", None)];
+        if runner != RunnerChoice::None {
+            let theirs = env::var("NODE_OPTIONS").unwrap_or_default();
+            variables.push(("NODE_OPTIONS", Some(format!("{} {theirs}", self.node_option()).into())));
+            variables.push(put_first(self.path.join("bin"), "PATH"));
+        }
+        // `bun test` leaves out the tests that pass when it takes its reader for a coding agent.
+        let is_agent = env::var_os("CLAUDECODE").or(env::var_os("REPL_ID")).is_some()
+            || env::var("AGENT").is_ok_and(|is| is == "1");
+        variables.extend(is_agent.then(|| ("AGENT", Some("0".into()))));
         variables.extend(TASK_RUNNERS.iter().map(|&(name, value)| (name, Some(value.into()))));
         variables.extend(condition.timezone.iter().map(|zone| ("TZ", Some(zone.into()))));
         variables.extend(condition.locale.iter().map(|locale| ("LC_ALL", Some(locale.into()))));
         variables
     }
+}
+
+/// A list of folders, with `folder` before the user's own.
+fn put_first(folder: PathBuf, name: &'static str) -> Variable {
+    let theirs = env::var_os(name);
+    let folders = [folder].into_iter().chain(theirs.iter().flat_map(env::split_paths));
+    (name, env::join_paths(folders).ok().or(theirs))
 }

@@ -1,10 +1,11 @@
 //! Runs the user's test command once under a plan, and says what each test did.
 //!
 //! `hooked` lists the runners that we hook; their hooks report in one
-//! language, which `protocol` defines. `tap` and `junit` read the output of anything else, and `log`
+//! language, which `protocol` defines. `tap`, `bun` and `junit` read the output of anything else, and `log`
 //! that of a run made elsewhere.
 
 mod browser;
+mod bun;
 mod events;
 mod exits;
 mod home;
@@ -14,6 +15,7 @@ pub mod log;
 mod plan;
 mod protocol;
 mod reconcile;
+mod splitter;
 mod stack;
 mod tap;
 mod whole_command;
@@ -86,7 +88,7 @@ impl Suite {
         let folder = self.home.new_event_folder()?;
         self.home.write_plan(&plan::for_run(&self.root, recipe, request, &folder))?;
         let directory = self.root.join(&recipe.directory);
-        let env = self.home.environment(request.condition);
+        let env = self.home.environment(request.condition, recipe.runner);
         let job = Job {
             command: &recipe.test_command,
             directory: &directory,
@@ -94,12 +96,13 @@ impl Suite {
             limit: request.limit,
             log: request.log,
         };
-        let mut tap = tap::Reader::default();
+        let (mut tap, mut bun) = (tap::Reader::default(), bun::Reader::default());
         let started = SystemTime::now();
         let finished = process::run(&job, &mut |piece, stdout| {
             if stdout {
                 tap.feed(piece);
             }
+            bun.feed(piece, stdout);
             observer(Event::Output(piece.to_vec()));
         })?;
 
@@ -114,8 +117,13 @@ impl Suite {
         if let Some(glob) = &recipe.junit {
             junit::read(&directory, glob, started, &mut events);
         }
+        if recipe.junit.is_none()
+            && matches!(recipe.runner, RunnerChoice::Auto | RunnerChoice::Bun | RunnerChoice::None)
+        {
+            bun.finish(&recipe.directory, &mut events);
+        }
         if events.tests.is_empty()
-            && matches!(recipe.runner, RunnerChoice::Auto | RunnerChoice::Tap | RunnerChoice::Tape)
+            && matches!(recipe.runner, RunnerChoice::Auto | RunnerChoice::Tap | RunnerChoice::Tape | RunnerChoice::None)
         {
             tap.finish(recipe.runner == RunnerChoice::Tap, &mut events);
         }

@@ -109,6 +109,7 @@ fn delays_only<'a>(root: &Path, recipe: &Recipe, delays: Option<&'a Delays>) -> 
         rare_draw: None,
         date_shift_ms: None,
         coarse_file_times: false,
+        lists_loaded: false,
         own_pins: (delays.own_pins.iter())
             .map(|(test, pins)| OwnPins { file: absolute(root, &test.file), name: &test.name, pins })
             .collect(),
@@ -124,6 +125,7 @@ pub(super) fn for_run<'a>(root: &Path, recipe: &Recipe, request: &Request<'a>, e
         rare_draw: request.condition.rare_draw,
         date_shift_ms: request.condition.date.as_deref().and_then(ms_until),
         coarse_file_times: request.condition.same_mtime,
+        lists_loaded: request.baseline.is_none(),
         ..delays_only(root, recipe, request.delays)
     }
 }

@@ -75,6 +75,8 @@ pub struct RunPlan<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub date_shift_ms: Option<f64>,
     pub coarse_file_times: bool,
+    /// Whether each process is to say which files it has loaded.
+    pub lists_loaded: bool,
     pub own_pins: Vec<OwnPins<'a>>,
 }
 
@@ -201,6 +203,9 @@ pub enum RuntimeEvent {
     Busy {
         #[cfg_attr(test, ts(optional))]
         file: Option<String>,
+    },
+    Loaded {
+        files: Vec<String>,
     },
     /// A hook threw, and the run went on without it.
     Unfit {

@@ -5,15 +5,17 @@ use std::{sync::LazyLock, time::Duration};
 use regex::Regex;
 
 use super::events::{ReportedTest, RunnerEvents};
-use super::hooked::TIME_OUT_TYPE;
+use super::{
+    hooked::TIME_OUT_TYPE,
+    splitter::{MAX_LINE, Splitter},
+};
 use crate::model::{Failure, Outcome, TestId};
 
-const MAX_LINE: usize = 2_000;
 const MAX_POINTS: usize = 200_000;
 
 #[derive(Default)]
 pub(super) struct Reader {
-    line: Vec<u8>,
+    lines: Splitter,
     /// The open subtests, each with the indentation of its heading and the number of points before it.
     open: Vec<(usize, String, usize)>,
     points: Vec<ReportedTest>,
@@ -27,24 +29,17 @@ pub(super) struct Reader {
 
 impl Reader {
     pub fn feed(&mut self, piece: &[u8]) {
-        let mut start = 0;
-        for end in memchr::memchr_iter(b'\n', piece).chain([piece.len()]) {
-            self.line.extend(&piece[start..end.min(start + MAX_LINE - self.line.len())]);
-            start = end + 1;
-            if end < piece.len() {
-                self.end_line();
-            }
-        }
+        let mut lines = std::mem::take(&mut self.lines);
+        lines.feed(piece, |line| self.end_line(line));
+        self.lines = lines;
     }
 
-    fn end_line(&mut self) {
+    fn end_line(&mut self, line: &[u8]) {
         let starts: [&[u8]; 6] = [b"ok", b"not ok", b"# Subtest", b"1..", b"TAP version", b"Bail out!"];
-        let matters = self.describing || starts.iter().any(|start| self.line.trim_ascii_start().starts_with(start));
+        let matters = self.describing || starts.iter().any(|start| line.trim_ascii_start().starts_with(start));
         if matters && self.points.len() < MAX_POINTS {
-            let line = String::from_utf8_lossy(&self.line).into_owned();
-            self.take(line.trim_end());
+            self.take(String::from_utf8_lossy(line).trim_end());
         }
-        self.line.clear();
     }
 
     fn take(&mut self, line: &str) {
@@ -103,7 +98,7 @@ impl Reader {
 
     /// Unless `forced`, lines that merely start with "ok" are not taken for TAP.
     pub fn finish(mut self, forced: bool, events: &mut RunnerEvents) {
-        self.end_line();
+        self.feed(b"\n");
         if (self.declared || forced) && !self.points.is_empty() {
             events.run.runners.insert(("tap".into(), String::new()));
             events.tests = self.points;

@@ -2,6 +2,7 @@
 //!
 //! Offsets always count bytes of the file as it is on disk, BOM included.
 
+mod component;
 mod lexical;
 mod limits;
 mod lines;
@@ -9,13 +10,15 @@ mod ranges;
 
 use std::{borrow::Cow, ops::Range, sync::LazyLock};
 
+use regex::Regex;
 use swc_common::{
     BytePos, Span, Spanned,
     comments::{Comments, SingleThreadedComments},
 };
 use swc_ecma_ast::{EsVersion, Program};
-use swc_ecma_parser::{EsSyntax, Lexer, Parser, StringInput, Syntax, TsSyntax};
+use swc_ecma_parser::{EsSyntax, FlowSyntax, Lexer, Parser, StringInput, Syntax, TsSyntax};
 
+pub use component::{Script, scripts};
 pub use limits::MAX_BYTES;
 pub use lines::Lines;
 pub use ranges::{Opaque, OpaqueKind, is_word_byte, masked, opaque_ranges};
@@ -23,10 +26,12 @@ pub use ranges::{Opaque, OpaqueKind, is_word_byte, masked, opaque_ranges};
 /// The grammar that a file's extension calls for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
-    /// With JSX.
+    /// With JSX, and with Flow's types.
     JavaScript,
     TypeScript,
     Tsx,
+    /// Vue or Svelte. Only its [`scripts`] can be parsed.
+    Component,
 }
 
 impl Dialect {
@@ -39,9 +44,14 @@ impl Dialect {
         }
     }
 
+    /// The same for every file that can hold our text.
+    pub fn of_any(path: &str) -> Option<Dialect> {
+        Dialect::of(path).or((path.ends_with(".vue") || path.ends_with(".svelte")).then_some(Dialect::Component))
+    }
+
     fn syntax(self) -> Syntax {
         match self {
-            Dialect::JavaScript => Syntax::Es(EsSyntax {
+            Dialect::JavaScript | Dialect::Component => Syntax::Es(EsSyntax {
                 jsx: true,
                 decorators: true,
                 decorators_before_export: true,
@@ -103,30 +113,60 @@ pub fn parse(source: &[u8], dialect: Dialect) -> Result<Parsed, Refusal> {
 
 /// Parses text made from a source that already passed the limits.
 pub fn parse_unchecked(source: &[u8], dialect: Dialect) -> Result<Parsed, Refusal> {
-    let found = SingleThreadedComments::default();
-    let program = parse_program(source, dialect, Some(&found))?;
-    let (leading, trailing) = found.borrow_all();
-    let mut comments: Vec<_> = leading.values().chain(trailing.values()).flatten().map(range_of).collect();
-    comments.sort_unstable_by_key(|comment| comment.start);
-    comments.dedup();
-    Ok(Parsed { program, comments })
+    parse_program(source, dialect, true)
 }
 
 /// The same without the comments, which are costly to gather in well-documented code.
 pub fn tree_unchecked(source: &[u8], dialect: Dialect) -> Result<Program, Refusal> {
-    parse_program(source, dialect, None)
+    Ok(parse_program(source, dialect, false)?.program)
 }
 
-fn parse_program(source: &[u8], dialect: Dialect, comments: Option<&dyn Comments>) -> Result<Program, Refusal> {
+fn parse_program(source: &[u8], dialect: Dialect, wants_comments: bool) -> Result<Parsed, Refusal> {
     let text = same_length_text(source);
     let body = text.trim_start_matches('\u{feff}');
     let start = (text.len() - body.len()) as u32 + 1;
-    let input = StringInput::new(body, BytePos(start), BytePos(text.len() as u32 + 1));
-    let mut parser = Parser::new_from(Lexer::new(dialect.syntax(), EsVersion::latest(), input, comments));
-    parser.parse_program().map_err(|error| Refusal::Syntax {
+    let with = |syntax| {
+        let input = StringInput::new(body, BytePos(start), BytePos(text.len() as u32 + 1));
+        let found = SingleThreadedComments::default();
+        let comments = wants_comments.then_some(&found as &dyn Comments);
+        let program = Parser::new_from(Lexer::new(syntax, EsVersion::latest(), input, comments)).parse_program();
+        program.map(|program| Parsed { program, comments: in_order(&found) })
+    };
+    let flow = Syntax::Flow(FlowSyntax {
+        jsx: true,
+        enums: true,
+        decorators: true,
+        components: true,
+        all: is_marked_as_flow(body),
+        ..FlowSyntax::default()
+    });
+    let parsed = match dialect {
+        Dialect::JavaScript if is_marked_as_flow(body) => with(flow),
+        Dialect::JavaScript => with(dialect.syntax()).or_else(|error| with(flow).map_err(|_| error)),
+        _ => with(dialect.syntax()),
+    };
+    parsed.map_err(|error| Refusal::Syntax {
         line: Lines::new(source).locate(range_of(&error).start).0,
         message: error.kind().msg().into_owned(),
     })
+}
+
+/// Only the mark tells `f<T>(x)`, a call, from two comparisons. It stands in a comment before the first code.
+fn is_marked_as_flow(text: &str) -> bool {
+    static HEAD: LazyLock<Regex> = LazyLock::new(|| {
+        let comment = r"\s|#!.*|//.*|/\*(?s:.*?)\*/|['\x22]use strict['\x22];?";
+        Regex::new(&format!("^(?:{comment})*")).expect("a valid pattern")
+    });
+    let is_in_the_head = |at: usize| HEAD.find(text).is_some_and(|head| at < head.end());
+    memchr::memmem::find(text.as_bytes(), b"@flow").is_some_and(is_in_the_head)
+}
+
+fn in_order(found: &SingleThreadedComments) -> Vec<Range<usize>> {
+    let (leading, trailing) = found.borrow_all();
+    let mut comments: Vec<_> = leading.values().chain(trailing.values()).flatten().map(range_of).collect();
+    comments.sort_unstable_by_key(|comment| comment.start);
+    comments.dedup();
+    comments
 }
 
 /// The source with each byte that is not UTF-8 masked, so that offsets hold for the original.
@@ -161,6 +201,17 @@ mod tests {
             assert_eq!(refusal(piece.repeat(30_000)), None, "{piece}");
         }
         assert_eq!(refusal(format!("{}1{}", "(".repeat(900), ")".repeat(900))), None);
+    }
+
+    #[test]
+    fn flow_needs_its_mark_only_where_the_text_could_be_plain_javascript() {
+        let is_a_call = |source: &str| {
+            let program = parse(source.as_bytes(), Dialect::JavaScript).unwrap().program;
+            program.script().and_then(|mut script| script.body.pop()?.expr()).is_some_and(|last| last.expr.is_call())
+        };
+        assert!(is_a_call("/**\n * @flow strict\n */\nf<T>(x)"));
+        assert!(!is_a_call("mail('a@flow.org'); f<T>(x)"));
+        assert!(is_a_call("type A = {| a: ?string |}; f((x: any))"));
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::ops::Range;
 use swc_ecma_ast::{JSXText, Regex, Str, Tpl};
 use swc_ecma_visit::{Visit, VisitWith};
 
-use super::{Dialect, lexical, parse, range_of, with_deep_stack};
+use super::{Dialect, Script, lexical, parse, range_of, scripts, with_deep_stack};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OpaqueKind {
@@ -27,6 +27,9 @@ pub fn is_word_byte(byte: u8) -> bool {
 
 /// The comments and literals of `source`, in order: exact if it parses, and a close guess if not.
 pub fn opaque_ranges(source: &[u8], dialect: Dialect) -> Vec<Opaque> {
+    if dialect == Dialect::Component {
+        return of_component(source);
+    }
     with_deep_stack(|| {
         let Ok(parsed) = parse(source, dialect) else { return lexical::scan(source) };
         let mut literals = Literals(Vec::new());
@@ -37,6 +40,20 @@ pub fn opaque_ranges(source: &[u8], dialect: Dialect) -> Vec<Opaque> {
         all.sort_by_key(|opaque| opaque.range.start);
         all
     })
+}
+
+/// Markup counts as a comment.
+fn of_component(source: &[u8]) -> Vec<Opaque> {
+    let markup = |range| Opaque { range, kind: OpaqueKind::Comment };
+    let (mut all, mut at) = (Vec::new(), 0);
+    for Script { range, dialect } in scripts(source) {
+        all.push(markup(at..range.start));
+        let in_file = |one: Opaque| Opaque { range: range.start + one.range.start..range.start + one.range.end, ..one };
+        all.extend(opaque_ranges(&source[range.clone()], dialect).into_iter().map(in_file));
+        at = range.end;
+    }
+    all.push(markup(at..source.len()));
+    all
 }
 
 /// A copy of `source` with comments, the BOM and a shebang blanked, and literals filled with `"`.

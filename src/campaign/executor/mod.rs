@@ -9,7 +9,7 @@ use std::{collections::BTreeSet, time::Duration};
 
 use anyhow::Result;
 
-use crate::model::{Condition, Disturb, Recipe, Run, TopLevel};
+use crate::model::{Condition, Disturb, Recipe, Run, RunnerChoice, TopLevel};
 
 pub use real::RealExecutor;
 pub use workdir::Workdir;
@@ -60,6 +60,8 @@ pub struct Exclusions {
     /// Stalls, the clock and streams.
     pub machine: bool,
     pub linters: bool,
+    /// All that is loaded into a process before it meets our text.
+    pub hooks: bool,
     /// Our text makes the command fail after its tests have passed, so only the tests count.
     pub exit_code: bool,
 }
@@ -72,6 +74,9 @@ impl Exclusions {
         recipe.io &= !self.io;
         if self.machine {
             recipe.disturb = Disturb::Delays;
+        }
+        if self.hooks {
+            recipe.runner = RunnerChoice::None;
         }
         if self.top_level_sites {
             recipe.top_level = TopLevel::Off;

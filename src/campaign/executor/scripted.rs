@@ -73,6 +73,8 @@ pub enum Behaviour {
     /// It fails after the test with this name.
     PollutedBy(&'static str),
     FailsBesideOtherRuns,
+    /// It fails whenever our hooks are loaded.
+    MindsOurHooks,
     /// It fails from the moment of the script's edit.
     BrokenByEdit,
 }
@@ -135,6 +137,7 @@ impl ScriptedExecutor {
                 Behaviour::NeedsNoPause => holds.iter().any(|hold| subject().is_forced_hold(hold)),
                 Behaviour::ReadsSource => injected(OTHER_SOURCE),
                 Behaviour::PollutedBy(title) => run.order.iter().any(|earlier| earlier.name == title),
+                Behaviour::MindsOurHooks => !trial.injection.exclusions.hooks,
                 Behaviour::FailsBesideOtherRuns => beside_others,
                 Behaviour::BrokenByEdit => self.edit_in_run.is_some_and(|edit| self.runs >= edit),
             };

@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, sync::LazyLock};
 use anyhow::Result;
 use regex::Regex;
 
+use super::own_fault;
 use crate::{
     analysis::{Count, effort},
     campaign::{lookup, trials::Trials},
@@ -72,6 +73,9 @@ pub fn run(trials: &mut Trials, mut condition: Condition, only: &[String]) -> Re
         }
     }
     let mut run = trials.run(&condition)?;
+    if !has_no_tests(&run) && own_fault::fall_back(trials, &condition, &run)? {
+        run = trials.run(&condition)?;
+    }
     if has_no_tests(&run) && !matches!(condition.selection, Selection::Related(_)) {
         return Err(usage(
             format!("`{}` ran no tests", trials.subject.recipe.test_command),
@@ -116,6 +120,7 @@ fn accept(trials: &mut Trials, condition: Condition, run: Run) -> Baseline {
         let why = match (runners.first(), trials.subject.recipe.runner) {
             (Some(runner), _) => format!("{runner} started but gave no results per test"),
             (None, RunnerChoice::Auto) => "no test runner that we know started".into(),
+            (None, RunnerChoice::None) => "no runner is hooked".into(),
             (None, _) => "the runner that --runner names did not start".into(),
         };
         trials.note(format!(

@@ -13,6 +13,7 @@ pub mod judge;
 pub mod locate;
 pub mod narrow;
 pub mod ordering;
+pub mod own_fault;
 pub mod polluter;
 pub mod probes;
 pub mod reach;

@@ -1,13 +1,29 @@
 //! Says whether the delays reached the tests, since a pass without them proves nothing.
 
+use std::collections::BTreeSet;
+
 use super::{baseline::Baseline, scan::Record};
-use crate::{campaign::subject::Subject, model::PackageReach};
+use crate::{
+    campaign::{subject::Subject, trials::Trials},
+    model::PackageReach,
+    project::select,
+};
 
 /// Where tests often load a built copy of the sources from.
 const BUILD_FOLDERS: [&str; 4] = ["dist", "build", "lib", "out"];
 
 pub fn by_package(subject: &Subject, records: &[Record]) -> Vec<PackageReach> {
     subject.sources.reach(records.iter().map(|record| &record.run))
+}
+
+/// The sources that the tests loaded, that the user has not left out, and that got no delays.
+pub fn undisturbed_files(trials: &Trials, baseline: &Baseline) -> Vec<String> {
+    let (Subject { root, recipe, sources, .. }, dropped) = (trials.subject, &trials.injection.exclusions.files);
+    let covered: BTreeSet<_> = sources.user_files().into_iter().filter(|file| !dropped.contains(file)).collect();
+    let was_chosen = |file: &String| dropped.contains(file) || sources.skipped.iter().any(|one| one.file == *file);
+    let is_owed = select::source_filter(root, recipe);
+    let loaded = baseline.first().loaded.iter().filter(|file| !covered.contains(*file));
+    loaded.filter(|file| was_chosen(file) || is_owed(file)).cloned().collect()
 }
 
 /// Why passing runs would prove nothing, if that is so.

@@ -35,7 +35,8 @@ pub fn tell(sources: &Sources, finding: &mut Finding, failing: &Run, passing: Op
         _ => overtaking::of_a_delay(&beats),
     };
     let story = &mut finding.story;
-    story.change = Some(side_to_change(sources, culprit, overtaking, failing));
+    // Without a trace of the test, nothing tells who should have waited.
+    story.change = (!beats.is_empty()).then(|| side_to_change(sources, culprit, overtaking, failing));
     let Some(found) = overtaking else { return };
     story.overtaken_by = line_to_blame(&beats[found.overtaker], culprit).or(story.failed_at.clone());
     story.margin_ms = Some((found.margin_ms.round() as u32).clamp(1, culprit.delay_ms.max(1)));

@@ -6,7 +6,7 @@ use crate::{
         executor::scripted::{Behaviour, SOURCE, ScriptedExecutor},
         hunt, tally,
     },
-    model::{Cause, Dimension, Exit, Seed, Verdict},
+    model::{Cause, Dimension, Exit, RunnerChoice, Seed, Verdict},
 };
 
 fn one_test(behaviour: Behaviour) -> ScriptedExecutor {
@@ -65,4 +65,18 @@ fn a_shuffled_tally_counts_a_failure_in_the_usual_order() {
         let report = job(&mut ScriptedExecutor::new(&tests, 1), |trials| tally::stages(trials, &options)).unwrap();
         assert_eq!(report.exit(), Exit::Found, "seed {seed}");
     }
+}
+
+#[test]
+fn a_test_that_only_our_hooks_break_is_named_and_not_blamed() {
+    let report = campaign(one_test(Behaviour::MindsOurHooks), &defaults(1));
+    assert_eq!((report.exit(), report.analysis.total_tests), (Exit::Clean, 1));
+    assert!(report.notes.iter().any(|note| note.contains("our fault") && note.contains("a.test.js > it")));
+    assert_eq!(campaign(one_test(Behaviour::Broken), &defaults(1)).exit(), Exit::BrokenSuite);
+}
+
+#[test]
+fn a_suite_that_cannot_load_with_our_hooks_is_run_without_them() {
+    let report = campaign(ScriptedExecutor::new(&[("a.js::a.js", Behaviour::MindsOurHooks)], 1), &defaults(1));
+    assert_eq!((report.exit(), report.settings.runner), (Exit::Clean, RunnerChoice::None));
 }

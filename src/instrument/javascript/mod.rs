@@ -1,4 +1,4 @@
-//! JavaScript and TypeScript. swc finds byte offsets and we splice, so all other bytes survive.
+//! JavaScript, TypeScript and the scripts of components. swc finds byte offsets and we splice, so all other bytes survive.
 
 mod anchor;
 mod dropped;
@@ -19,7 +19,7 @@ use swc_ecma_ast::Program;
 use super::{DroppedCall, Fill, Language, Layout, Source, Survey};
 use crate::{
     model::{NAME, Recipe, Site, TopLevel},
-    syntax::{self, Dialect, Lines},
+    syntax::{self, Dialect, Lines, Script},
 };
 use splice::Spot;
 
@@ -29,7 +29,7 @@ pub struct JavaScript;
 
 impl Language for JavaScript {
     fn handles(&self, path: &str) -> bool {
-        Dialect::of(path).is_some() && ![".d.ts", ".d.mts", ".d.cts"].iter().any(|ending| path.ends_with(ending))
+        Dialect::of_any(path).is_some() && ![".d.ts", ".d.mts", ".d.cts"].iter().any(|ending| path.ends_with(ending))
     }
 
     fn is_incidental(&self, path: &str) -> bool {
@@ -44,30 +44,19 @@ impl Language for JavaScript {
     }
 
     fn survey(&self, source: &Source, recipe: &Recipe, layout: Layout) -> Result<Box<dyn Survey>, String> {
-        let dialect = Dialect::of(source.path).ok_or("it is not JavaScript")?;
-        let parsed = syntax::parse(source.bytes, dialect).map_err(|refusal| refusal.to_string())?;
+        let dialect = Dialect::of_any(source.path).ok_or("it is not JavaScript")?;
         let lines = Lines::new(source.bytes);
-        let mut file = File {
-            dialect,
-            layout,
-            sites: Vec::new(),
-            spots: Vec::new(),
-            ignored: Vec::new(),
-            dropped: dropped::calls(&parsed.program, &lines),
-            hides_global: names::declares_at_top(&parsed.program, "globalThis"),
-        };
-        if parsed.comments.iter().any(|comment| anchor::opens_with(&source.bytes[comment.clone()], IGNORE_FILE)) {
-            return Err(format!("it has a {IGNORE_FILE} comment"));
+        let mut file = File { layout, ..File::default() };
+        if dialect != Dialect::Component {
+            file.add(source, Script { range: 0..source.bytes.len(), dialect }, &lines, recipe)?;
+            return Ok(Box::new(file));
         }
-        let top_level = wants_top_level(source, &parsed.program, recipe.top_level);
-        (file.sites, file.spots, file.ignored) = sites::collect(source, &parsed, &lines, recipe, top_level);
-        if !file.spots.is_empty() {
-            if memchr::memmem::find(source.bytes, NAME.as_bytes()).is_some() && names::uses(&parsed.program, NAME) {
-                return Err(format!("it has a {NAME} of its own"));
-            }
-            let trial =
-                splice::apply(source.bytes, &file.spots, layout, &|_| Fill::Delay(1), &file.sites, runtime::STUB);
-            proof::same_without_ours(parsed.program, &trial.unwrap_or_default(), dialect)?;
+        // The framework's compiler gives a top-level `await` a meaning of its own.
+        let recipe = Recipe { top_level: TopLevel::Off, ..recipe.clone() };
+        for (index, script) in syntax::scripts(source.bytes).into_iter().enumerate() {
+            let path = format!("{}{}", source.path, "#".repeat(index));
+            let alone = Source { path: &path, bytes: &script.alone(source.bytes), ..*source };
+            file.add(&alone, script, &lines, &recipe)?;
         }
         Ok(Box::new(file))
     }
@@ -93,14 +82,43 @@ fn wants_top_level(source: &Source, program: &Program, choice: TopLevel) -> bool
         }
 }
 
+#[derive(Default)]
 struct File {
-    dialect: Dialect,
     layout: Layout,
+    /// Each with whether it hides `globalThis`.
+    scripts: Vec<(Script, bool)>,
     sites: Vec<Site>,
     spots: Vec<Spot>,
     ignored: Vec<RangeInclusive<u32>>,
     dropped: Vec<DroppedCall>,
-    hides_global: bool,
+}
+
+impl File {
+    /// `source` holds `script` and nothing else.
+    fn add(&mut self, source: &Source, script: Script, lines: &Lines, recipe: &Recipe) -> Result<(), String> {
+        let parsed = syntax::parse(source.bytes, script.dialect).map_err(|refusal| refusal.to_string())?;
+        if parsed.comments.iter().any(|comment| anchor::opens_with(&source.bytes[comment.clone()], IGNORE_FILE)) {
+            return Err(format!("it has a {IGNORE_FILE} comment"));
+        }
+        let top_level = wants_top_level(source, &parsed.program, recipe.top_level);
+        let (sites, spots, ignored) = sites::collect(source, &parsed, lines, recipe, top_level);
+        self.dropped.extend(dropped::calls(&parsed.program, lines));
+        self.ignored.extend(ignored);
+        self.scripts.push((script.clone(), names::declares_at_top(&parsed.program, "globalThis")));
+        if spots.is_empty() {
+            return Ok(());
+        }
+        if memchr::memmem::find(source.bytes, NAME.as_bytes()).is_some() && names::uses(&parsed.program, NAME) {
+            return Err(format!("it has a {NAME} of its own"));
+        }
+        let stub = [(script.range, runtime::STUB.into())];
+        let trial = splice::apply(source.bytes, &spots, self.layout, &|_| Fill::Delay(1), &sites, &stub);
+        proof::same_without_ours(parsed.program, &trial.unwrap_or_default(), script.dialect)?;
+        let earlier = self.sites.len();
+        self.spots.extend(spots.into_iter().map(|spot| Spot { site: spot.site.map(|index| earlier + index), ..spot }));
+        self.sites.extend(sites);
+        Ok(())
+    }
 }
 
 impl Survey for File {
@@ -134,8 +152,11 @@ impl Survey for File {
         if self.spots.is_empty() {
             return None;
         }
-        let function = runtime::function(self.dialect, self.hides_global, plan);
-        splice::apply(source, &self.spots, self.layout, fill, &self.sites, &function)
+        let function = |(script, hides_global): &(Script, bool)| {
+            (script.range.clone(), runtime::function(script.dialect, *hides_global, plan))
+        };
+        let functions: Vec<_> = self.scripts.iter().map(function).collect();
+        splice::apply(source, &self.spots, self.layout, fill, &self.sites, &functions)
     }
 }
 

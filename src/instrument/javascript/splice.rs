@@ -48,14 +48,15 @@ pub struct Spot {
     pub only_if_unawaited: bool,
 }
 
-/// `source` with its spots filled and `function` at its end; nothing if there is nothing to put in.
+/// `source` with its spots filled; nothing if there is nothing to put in. Each script of the file comes with its delay
+/// function, and gets that if it has a delay.
 pub fn apply(
     source: &[u8],
     spots: &[Spot],
     layout: Layout,
     fill: &dyn Fn(&Site) -> Fill,
     sites: &[Site],
-    function: &str,
+    functions: &[(Range<usize>, String)],
 ) -> Option<Vec<u8>> {
     let crlf = memchr::memchr(b'\n', source).is_some_and(|at| source[..at].ends_with(b"\r"));
     let mut splice = Splice { source, layout, ending: if crlf { "\r\n" } else { "\n" }, pieces: Vec::new() };
@@ -69,7 +70,12 @@ pub fn apply(
         };
         splice.add(&spot.form, &id, ms);
     }
-    (!splice.pieces.is_empty()).then(|| splice.finish(function))
+    for (script, function) in functions {
+        if splice.pieces.iter().any(|(at, ..)| script.contains(at)) {
+            splice.define(script, function);
+        }
+    }
+    (!splice.pieces.is_empty()).then(|| splice.finish())
 }
 
 struct Splice<'a> {
@@ -118,21 +124,31 @@ impl Splice<'_> {
         self.pieces.push((at, true, format!("{STAMP} {statement}; ")));
     }
 
-    fn finish(mut self, function: &str) -> Vec<u8> {
+    /// Declarations are hoisted, so at a script's end it displaces no pragma. Where lines after that must keep their
+    /// numbers, it shares the line of the opening tag.
+    fn define(&mut self, script: &Range<usize>, function: &str) {
+        let block = [&[RUNTIME_STAMP], RUNTIME_PRAGMAS, &[function]].concat().join(self.ending);
+        let ends_a_line = self.source[script.clone()].ends_with(b"\n");
+        if ends_a_line && (script.start == 0 || self.layout == Layout::OwnLines) {
+            self.pieces.push((script.end, true, block + self.ending));
+        } else if script.start == 0 {
+            self.pieces.push((script.end, true, [self.ending, &block].concat()));
+        } else {
+            self.pieces.insert(0, (script.start, true, format!("{RUNTIME_STAMP} {} {function} ", RUNTIME_PRAGMAS[0])));
+        }
+    }
+
+    fn finish(mut self) -> Vec<u8> {
         // The sort is stable, and spots come outermost first.
         self.pieces.sort_by_key(|(at, opens, _)| (*at, *opens));
         let added: usize = self.pieces.iter().map(|(.., text)| text.len()).sum();
-        let (mut text, mut copied) = (Vec::with_capacity(self.source.len() + added + function.len() + 400), 0);
+        let (mut text, mut copied) = (Vec::with_capacity(self.source.len() + added), 0);
         for (at, _, piece) in &self.pieces {
             text.extend(&self.source[copied..*at]);
             text.extend(piece.as_bytes());
             copied = *at;
         }
         text.extend(&self.source[copied..]);
-        // Declarations are hoisted, so at the end it moves no line and displaces no pragma.
-        let block = [&[RUNTIME_STAMP], RUNTIME_PRAGMAS, &[function]].concat().join(self.ending);
-        let parts = if self.source.ends_with(b"\n") { [&block, self.ending] } else { [self.ending, &block] };
-        text.extend(parts.concat().as_bytes());
         text
     }
 }

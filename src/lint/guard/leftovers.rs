@@ -11,7 +11,7 @@ static INJECTED: Advice = Advice {
 
 pub fn check(version: &Version) -> Option<Finding<Action>> {
     let source = Source::unparsed(version);
-    let traces = stamp::traces(source.text.as_bytes(), Dialect::of(source.path)?);
+    let traces = stamp::traces(source.text.as_bytes(), Dialect::of_any(source.path)?);
     let first = traces.iter().find(|trace| !trace.doubtful)?.offset;
     Some(Finding {
         advice: &INJECTED,

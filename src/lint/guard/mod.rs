@@ -67,7 +67,7 @@ struct Objection<'a> {
 
 /// Whether `guard` has any use for this file.
 pub fn reads(path: &str) -> bool {
-    (Dialect::of(path).is_some() || governs_tests(path) || settings::may_be_set_in(path))
+    (Dialect::of_any(path).is_some() || governs_tests(path) || settings::may_be_set_in(path))
         && !path.split('/').any(|folder| folder == "node_modules")
 }
 

@@ -2,8 +2,10 @@
 //! and one in `runtime/runners/`, which does it.
 
 mod ava;
+mod jasmine;
 mod jest;
 mod mocha;
+mod node_tap;
 mod node_test;
 mod playwright;
 mod tape;
@@ -14,8 +16,17 @@ pub(super) use node_test::TIME_OUT_TYPE;
 use super::protocol::Hook;
 use crate::model::RunnerChoice;
 
-pub const RUNNERS: &[Runner] =
-    &[jest::RUNNER, vitest::RUNNER, mocha::RUNNER, node_test::RUNNER, ava::RUNNER, playwright::RUNNER, tape::RUNNER];
+pub const RUNNERS: &[Runner] = &[
+    jest::RUNNER,
+    vitest::RUNNER,
+    mocha::RUNNER,
+    node_test::RUNNER,
+    ava::RUNNER,
+    playwright::RUNNER,
+    tape::RUNNER,
+    jasmine::RUNNER,
+    node_tap::RUNNER,
+];
 
 pub struct Runner {
     /// The value of `--runner` that keeps to it.

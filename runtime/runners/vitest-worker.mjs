@@ -1,7 +1,6 @@
 // Runs in Vitest's worker before each test file: retries off, tests chosen, and each start announced.
 import path from 'node:path';
 import { runInThisContext } from 'node:vm';
-import { afterEach, beforeAll, beforeEach, expect } from 'vitest';
 
 /** @type {typeof import('../suite/index.cjs') | undefined} */
 const suite = runInThisContext('process')[Symbol.for('flake-monster.suite')];
@@ -9,8 +8,9 @@ const suite = runInThisContext('process')[Symbol.for('flake-monster.suite')];
 /** @type {(task: any) => string[]} */
 const titles = (task) => (task && !task.filepath ? [...titles(task.suite), task.name] : []);
 
-/** @param {typeof import('../suite/index.cjs')} suite */
-function install(suite) {
+/** @param {typeof import('vitest')} vitest */
+export function install({ afterAll, afterEach, beforeAll, beforeEach, expect }) {
+  if (!suite) return;
   const worker = /** @type {any} */ (globalThis).__vitest_worker__;
   const file = path.normalize(expect.getState().testPath ?? worker.filepath);
   suite.enter(globalThis, file);
@@ -33,6 +33,5 @@ function install(suite) {
   });
   beforeEach(({ task }) => suite.begin(file, titles(task).join(' > ')));
   afterEach(() => suite.end());
+  afterAll(() => suite.tellOfSandbox(() => [...(worker.evaluatedModules?.idToModuleMap ?? worker.moduleCache ?? new Map()).keys()]));
 }
-
-if (suite) install(suite);
