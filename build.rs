@@ -27,7 +27,7 @@ fn scripts_below(folder: &str) -> io::Result<Vec<String>> {
         let path = format!("{folder}{}", entry.file_name().to_string_lossy());
         if entry.file_type()?.is_dir() && !NOT_PRELOADED.contains(&path.as_str()) {
             scripts.extend(scripts_below(&format!("{path}/"))?);
-        } else if path.ends_with("js") || path.ends_with(".mts") {
+        } else if ["js", ".mts", ".py"].iter().any(|ending| path.ends_with(ending)) {
             scripts.push(path);
         }
     }

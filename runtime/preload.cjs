@@ -25,7 +25,7 @@ function start() {
 
   if (plan.injected) require('./host/engine.cjs').engine();
   require('./disturb/index.cjs').eachDisturbance((disturbance) => disturbance.install?.());
-  if (plan.listsLoaded) process.on('exit', () => attempt('the list of loaded files', require('./host/loaded.cjs').tellOfProcess));
+  if (plan.isFirstRun) process.on('exit', () => attempt('the list of loaded files', require('./host/loaded.cjs').tellOfProcess));
   if (plan.events) {
     require('./suite/index.cjs').enter(globalThis);
     if (tool && runners.hookProgram(tool)) return;

@@ -92,13 +92,21 @@ events?: string, workers?: number,
  */
 random?: number,
 /**
+ * Seeds that single generators get in place of `random`.
+ */
+generatorSeeds: { [key in string]: number },
+/**
  * Present if stalls, the clock and streams are disturbed too.
  */
 machine?: Machine, rareDraw?: RareDraw,
 /**
  * How far the date is moved.
  */
-dateShiftMs?: number, coarseFileTimes: boolean, ownPins: Array<OwnPins>,
+dateShiftMs?: number, coarseFileTimes: boolean,
+/**
+ * In a job's first run, each process also tells what does not change, such as the files that it loads.
+ */
+isFirstRun: boolean, ownPins: Array<OwnPins>,
 /**
  * Site key to delay, for text that does not carry its own.
  */
@@ -202,7 +210,7 @@ export type RuntimeEvent = { "e": "hello", protocol: number, } | { "e": "runner"
 /**
  * Microseconds on a clock that all processes share.
  */
-at: number, } | { "e": "test" } & TestEnded | { "e": "file", file: string, ok: boolean, } | { "e": "fault" } & Fault | { "e": "uncaught", message: string, } | { "e": "exit", ok: boolean, } | { "e": "reach", key: string, } | { "e": "point", file: string, line: number, } | { "e": "function", key: string, name: string, } | { "e": "hold" } & Held | { "e": "moment" } & Traced | { "e": "busy", file?: string, } | { "e": "unfit", name: string, message: string, } | { "e": "linter" } | { "e": "retries" } | { "e": "browser" } | { "e": "workers" } | { "e": "random" } | { "e": "calendar" } | { "e": "file_times" } | { "e": "distorted" };
+at: number, } | { "e": "test" } & TestEnded | { "e": "file", file: string, ok: boolean, } | { "e": "fault" } & Fault | { "e": "uncaught", message: string, } | { "e": "exit", ok: boolean, } | { "e": "reach", key: string, } | { "e": "point", file: string, line: number, } | { "e": "function", key: string, name: string, } | { "e": "hold" } & Held | { "e": "moment" } & Traced | { "e": "busy", file?: string, } | { "e": "loaded", files: Array<string>, } | { "e": "generator", name: string, } | { "e": "locales", names: Array<string>, } | { "e": "note", text: string, } | { "e": "unfit", name: string, message: string, } | { "e": "linter" } | { "e": "retries" } | { "e": "browser" } | { "e": "workers" } | { "e": "random" } | { "e": "calendar" } | { "e": "file_times" } | { "e": "distorted" };
 
 export type TestEnded = { file: string, name: string, status: Status, ms: number, message: string,
 /**

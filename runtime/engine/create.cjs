@@ -49,7 +49,7 @@ const createEngine = (realm, plan, host) => {
       const tag = readTag(first);
       const site = siteOf(tag);
       if (tag.kind === Kind.Forced) return force(site);
-      if (tag.kind === Kind.ForAwait) return watchSteps(realm, value, (step) => watch(site, Kind.Await, step));
+      if (tag.kind === Kind.ForAwait) return watchSteps(realm, value, (step) => watch(site, Kind.ForAwait, step));
       return watch(site, tag.kind, value);
     },
   };

@@ -49,6 +49,8 @@ const createWatch = (context, parts) => {
       let isOperation = alreadySettled ? wait.kind !== Kind.AwaitStored && wait.kind !== Kind.ThenStored : !turns.justResumed(called);
       const instant = turns.isSameTurn(called);
       if (!instant && host.isTimerTurn()) wait.pass.unreal = 'late_timer';
+      // An iterator that has its next item at hand gives a value, and the promise round it is only the protocol's.
+      if (instant && wait.kind === Kind.ForAwait) wait.pass.unreal = 'plain_value';
       if (host.ended) isOperation = host.ended(wait, promise, isOperation);
       if (isOperation || context.plan.pins) parts.pauses.start(wait.site, wait.pass, instant, resume);
       else resume();
@@ -77,7 +79,7 @@ const createWatch = (context, parts) => {
     if (!pass) return value;
     if (!value || typeof (/** @type {PromiseLike<unknown>} */ (value).then) !== 'function') pass.unreal = 'plain_value';
     // Only `await` takes any stand-in; elsewhere it must be a promise with nothing of its own.
-    const isAwaited = kind === Kind.Await || kind === Kind.AwaitStored;
+    const isAwaited = kind === Kind.Await || kind === Kind.AwaitStored || kind === Kind.ForAwait;
     if (isAwaited ? !promise && !pass.ms : !promise || realm.Object.keys(promise).length) return value;
 
     if (pass.unreal && context.plan.realistic) return value;

@@ -23,7 +23,7 @@ function tell(names) {
  */
 function tellOfSandbox(list) {
   hasSandbox = true;
-  if (plan.listsLoaded) tell(list());
+  if (plan.isFirstRun) tell(list());
 }
 
 /** Only the debugger knows of ES modules too. It names every script as it is switched on. */

@@ -14,7 +14,7 @@ function install(suite) {
   const api = sandbox.expect ? sandbox : require(String('@jest/globals'));
   const file = api.expect.getState().testPath;
   suite.enter(sandbox, file);
-  if (suite.plan.listsLoaded) api.afterAll(() => suite.tellOfSandbox(() => Object.keys(require.cache)));
+  if (suite.plan.isFirstRun) api.afterAll(() => suite.tellOfSandbox(() => Object.keys(require.cache)));
   if (sandbox.jasmine?.getEnv) return followJasmine2(suite, file);
   const turnedOff = (/** @type {unknown} */ count) => void (count && suite.note('retries'));
   Object.defineProperty(sandbox, Symbol.for('RETRY_TIMES'), { get: () => 0, set: turnedOff, configurable: true });

@@ -5,8 +5,8 @@ import { runInThisContext } from 'node:vm';
 /** @type {typeof import('../suite/index.cjs') | undefined} */
 const suite = runInThisContext('process')[Symbol.for('flake-monster.suite')];
 
-/** @type {(task: any) => string[]} */
-const titles = (task) => (task && !task.filepath ? [...titles(task.suite), task.name] : []);
+/** Vitest 1 puts a nameless block in the place of the file. @type {(task: any) => string[]} */
+const titles = (task) => (task && !task.filepath && (task.name || task.suite) ? [...titles(task.suite), task.name] : []);
 
 /** @param {typeof import('vitest')} vitest */
 export function install({ afterAll, afterEach, beforeAll, beforeEach, expect }) {

@@ -26,10 +26,14 @@ pub struct Attempt {
     pub means: Means,
 }
 
-/// `least` is the least company in which the tests can pass.
-pub fn all(max_delay_ms: u32, least: Company) -> Vec<Attempt> {
+/// `least` is the least company in which the tests can pass. There is no longest delay if the runner takes none.
+pub fn all(max_delay_ms: Option<u32>, least: Company) -> Vec<Attempt> {
     use Dimension::*;
     let attempt = |company: Company, means| Attempt { company: company.max(least), means };
+    let in_the_suite = attempt(Company::TheSuite, Means::Dimensions(&[Order, Parallel]));
+    let Some(max_delay_ms) = max_delay_ms else {
+        return vec![attempt(Company::Nothing, Means::Dimensions(&[Environment, Seed])), in_the_suite];
+    };
     let longer = LONGER_DELAYS_MS.into_iter().filter(|ms| *ms > max_delay_ms);
     let mut all = vec![
         attempt(Company::Nothing, Means::Disturbances(max_delay_ms)),
@@ -37,7 +41,7 @@ pub fn all(max_delay_ms: u32, least: Company) -> Vec<Attempt> {
     ];
     all.extend(longer.map(|ms| attempt(Company::Nothing, Means::Disturbances(ms))));
     all.extend((least == Company::Nothing).then(|| attempt(Company::TheirFiles, Means::Disturbances(max_delay_ms))));
-    all.push(attempt(Company::TheSuite, Means::Dimensions(&[Order, Parallel])));
+    all.push(in_the_suite);
     all
 }
 
@@ -51,6 +55,7 @@ impl Attempt {
         match self.means {
             Means::Disturbances(ms) => format!("delays and stalls of up to {ms} ms, the clock and streams, {company}"),
             Means::Dimensions([Dimension::Order, ..]) => format!("other orders and worker counts, {company}"),
+            Means::Dimensions([.., Dimension::Seed]) => format!("time zones, locales and random values, {company}"),
             Means::Dimensions(_) => format!("time zones, locales, random values, dates and file times, {company}"),
         }
     }

@@ -18,7 +18,8 @@ pub const LEADS: usize = 3;
 /// that 1 ms breaks only at times is better shown by the stall.
 pub const TRIES_OF_A_MILDER_CAUSE: usize = 2;
 
-/// A pass can be luck, so a pinned run that failed once is made at most this often.
+/// A pass can be luck, so a pinned run that failed once is made at most this often. One that has never passed gets
+/// half as many again, since it is told from a test that often fails by itself only by more runs.
 pub const MOST_PINNED_RUNS: u32 = 10;
 
 /// Narrowing picks out runs that failed, so the first of these is no evidence. A test that fails at random gets the
@@ -104,7 +105,8 @@ pub enum NextRun {
 /// of no use to anyone.
 pub fn next_run(pinned: Count, undisturbed: Count) -> Option<NextRun> {
     let shown = names_culprits(pinned, undisturbed);
-    let hopeless = pinned.runs >= MOST_PINNED_RUNS || pinned.runs >= 4 && pinned.rate() <= undisturbed.rate().max(0.25);
+    let most = if pinned.always() { MOST_PINNED_RUNS * 3 / 2 } else { MOST_PINNED_RUNS };
+    let hopeless = pinned.runs >= most || pinned.runs >= 4 && pinned.rate() <= undisturbed.rate().max(0.25);
     let behind = undisturbed.runs < pinned.runs.max(LEAST_PINNED_RUNS);
     (!shown && !hopeless).then_some(if behind { NextRun::Undisturbed } else { NextRun::Pinned })
 }

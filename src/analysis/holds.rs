@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use super::Nature;
+use super::{Nature, sleeps};
 use crate::model::{Fact, Happening, Hold, Moment, Run, Selection, TestId, Unreal};
 
 /// More delays than this, all needed at once, are a slowdown and not a race.
@@ -71,6 +71,18 @@ pub fn is_slowdown(test: &TestId, run: &Run, baseline: &Run) -> bool {
     usual + Duration::from_millis(held) >= limit.mul_f32(SHARE_OF_LIMIT)
 }
 
+/// Whether the delays did no more than outlast a time limit of the code's own: a timer that is the first thing to
+/// happen during one of them, and that never fires in the `passing` run.
+pub fn outlasts_a_limit(test: &TestId, run: &Run, passing: &Run) -> bool {
+    let mut from_the_hold = run.moments_of(test).into_iter().skip_while(|moment| moment.what != Happening::Held);
+    let first = from_the_hold.find(|moment| moment.what != Happening::Held);
+    let usual = passing.moments_of(test);
+    first.is_some_and(|timer| {
+        let is_usual = |other: &&Moment| other.what == Happening::Fired && other.target == timer.target;
+        timer.what == Happening::Fired && sleeps::sleep_of(timer).is_none() && !usual.iter().any(is_usual)
+    })
+}
+
 /// What the delays of `run`, which broke `test` and came from this many `culprits`, stand for.
 pub fn nature(test: &TestId, run: &Run, culprits: usize, baseline: &Run, footing: &dyn Fn(&Hold) -> Footing) -> Nature {
     let own: Vec<_> = during(run, test).collect();
@@ -98,7 +110,7 @@ pub fn nature(test: &TestId, run: &Run, culprits: usize, baseline: &Run, footing
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Failure, HoldTarget, Outcome, SiteKey, TestResult};
+    use crate::model::{Failure, HoldTarget, Outcome, Phase, SiteKey, TestResult};
 
     fn test() -> TestId {
         TestId::new("a.test.js", "saves")
@@ -129,6 +141,30 @@ mod tests {
         let (run, scope) = (failing(vec![hold(1)], None), Selection::Files(vec![test().file]));
         assert_eq!(within(&run, &TestId::whole_command(), &scope).len(), 1);
         assert_eq!(within(&run, &TestId::new("b.test.js", "other"), &scope).len(), 0);
+    }
+
+    #[test]
+    fn a_timer_that_only_the_delay_lets_fire_is_a_time_limit() {
+        let with = |happenings: &[Happening]| {
+            let target =
+                HoldTarget::Io { file: "src/a.js".into(), line: 1, phase: Phase::BeforeTimer, function: "f".into() };
+            let moment = |&what| Moment {
+                what,
+                target: Some(target.clone()),
+                call: 1,
+                at_ms: 0.0,
+                unreal: None,
+                slept_ms: None,
+                overlapped: false,
+                origin: Default::default(),
+                during: Some(test()),
+            };
+            Run { moments: happenings.iter().map(moment).collect(), ..failing(Vec::new(), None) }
+        };
+        use Happening::*;
+        assert!(outlasts_a_limit(&test(), &with(&[Held, Fired, Released]), &with(&[Ended])));
+        assert!(!outlasts_a_limit(&test(), &with(&[Held, Fired, Released]), &with(&[Ended, Fired])));
+        assert!(!outlasts_a_limit(&test(), &with(&[Held, Ended, Fired]), &with(&[Ended])));
     }
 
     #[test]

@@ -25,11 +25,12 @@ pub fn tests<'t>(name: &str, tests: impl Iterator<Item = &'t TestId>) -> Vec<&'t
     let words = |titles: &str| titles.split_whitespace().filter(|word| *word != ">").collect::<Vec<_>>().join(" ");
     let said = words(name);
     let closeness = |test: &TestId| {
-        let mut last_titles = test.name.match_indices(" > ").map(|(at, _)| &test.name[at..]);
+        let titles = test.titles();
+        let whole = titles.join(" > ");
         [
-            words(&test.name) == said,
-            last_titles.any(|titles| words(titles) == said),
-            name.ends_with(&format!(" > {}", test.name)),
+            words(&whole) == said || test.name == name,
+            (1..titles.len()).any(|first| words(&titles[first..].join(" ")) == said),
+            name.ends_with(&format!(" > {whole}")),
         ]
         .iter()
         .position(|&holds| holds)

@@ -18,7 +18,7 @@ mod verdict;
 
 pub use classify::{Classified, Observation, classify};
 pub use count::Count;
-pub use narrow::narrow;
+pub use narrow::{bisect, narrow};
 pub use summary::{History, row};
 pub use time_limit::time_limit;
 pub use verdict::{Evidence, Nature};

@@ -31,6 +31,22 @@ pub fn narrow<T: Clone, E>(
     Ok(items)
 }
 
+/// The same in log₂ n runs and one more, if one item alone is to blame. It takes the half that it has not tried on
+/// trust, so the result is checked, and anything else is left to [`narrow`]. An empty result means that nothing fails.
+pub fn bisect<T: Clone, E>(items: Vec<T>, mut fails: impl FnMut(&[T]) -> Result<bool, E>) -> Result<Vec<T>, E> {
+    let (mut left, mut has_failed) = (&items[..], false);
+    while left.len() > 1 {
+        let (first, second) = left.split_at(left.len() / 2);
+        has_failed = fails(second)?;
+        left = if has_failed { second } else { first };
+    }
+    if left.is_empty() || has_failed || fails(left)? {
+        return Ok(left.into());
+    }
+    let several = narrow(items, 1, &mut fails)?;
+    Ok(if fails(&several)? { several } else { Vec::new() })
+}
+
 #[cfg(test)]
 mod tests {
     use std::convert::Infallible;
@@ -49,6 +65,19 @@ mod tests {
             });
             assert_eq!(found, Ok(vec![culprit]));
             assert!(runs <= 16, "{runs} runs for {culprit}");
+        }
+    }
+
+    #[test]
+    fn bisection_names_one_of_500_in_ten_runs_and_still_finds_a_pair() {
+        for planted in (0..500).map(|one| vec![one]).chain([vec![3, 400]]) {
+            let mut runs = 0;
+            let found = bisect((0..500).collect(), |items: &[u32]| {
+                runs += 1;
+                Ok::<_, Infallible>(planted.iter().all(|one| items.contains(one)))
+            });
+            assert!(planted.len() > 1 || runs <= 10, "{runs} runs for {planted:?}");
+            assert_eq!(found, Ok(planted));
         }
     }
 

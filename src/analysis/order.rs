@@ -17,7 +17,7 @@ pub fn shuffled(tests: &[TestId], seed: Seed) -> Vec<TestId> {
             hasher.write(&[0]);
             hasher.finish()
         };
-        ([test.file.as_str()].into_iter().chain(test.name.split(" > ")).map(place).collect::<Vec<_>>(), test.occurrence)
+        ([test.file.as_str()].into_iter().chain(test.titles()).map(place).collect::<Vec<_>>(), test.occurrence)
     });
     tests
 }

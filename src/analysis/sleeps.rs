@@ -63,6 +63,16 @@ pub fn racing<'m>(moments: &[&'m Moment], reach: Reach) -> Vec<(&'m Moment, u32)
     chosen
 }
 
+/// How much longer a delay must be that ended in the middle of a sleep, as on a loaded machine it may.
+pub fn shortfall_ms(moments: &[&Moment]) -> Option<u32> {
+    let released = moments.iter().find(|moment| moment.what == Happening::Released)?.at_ms;
+    let is_around = |sleep: &&&Moment| {
+        sleep_of(sleep).is_some_and(|ms| (sleep.at_ms - f64::from(ms)..sleep.at_ms).contains(&released))
+    };
+    let sleep = moments.iter().find(is_around)?;
+    Some((sleep.at_ms - released) as u32 + LEAST_SLACK_MS)
+}
+
 /// Whether a sleep ended while something was held back. If none did, the delay raced no sleep, and was only too long.
 pub fn was_outlasted(moments: &[&Moment]) -> bool {
     let mut open = 0;
@@ -115,6 +125,13 @@ mod tests {
         ] {
             assert_eq!(delays(wait_at, sleeper, sleep_ms), [0; 0], "{wait_at} {sleeper} {sleep_ms}");
         }
+    }
+
+    #[test]
+    fn a_delay_falls_short_only_if_it_ends_during_a_sleep() {
+        let sleep = moment(Happening::Fired, 1100.0, "a.test.js", Some(100));
+        let shortfall = |at_ms| shortfall_ms(&[&moment(Happening::Released, at_ms, "src/a.js", None), &sleep]);
+        assert_eq!([990.0, 1070.0, 1110.0].map(shortfall), [None, Some(130), None]);
     }
 
     #[test]

@@ -3,6 +3,7 @@
 use crate::{
     analysis::Nature,
     model::{Cause, Finding, Line, Phase, Side, SiteKind, Timing, Verdict, is_test_path},
+    runner::{Advice, JAVASCRIPT},
 };
 
 /// Failures whose own text shows a resource outside the process.
@@ -59,7 +60,7 @@ pub fn for_timing(finding: &Finding, nature: Option<Nature>) -> String {
         (Verdict::Unexplained, _) => "It failed under delays; run again without --no-explain, or with a higher --max-runs, to find the line.".into(),
         (Verdict::Artefact, Some(Nature::Slowdown)) => "Our delays added up to a time limit; that is no race.".into(),
         (Verdict::Artefact, _) => "It fails only under something that no real machine does, such as a pause where the code has no wait; there is nothing to fix.".into(),
-        _ => return for_cause(finding),
+        _ => return for_cause(finding, &JAVASCRIPT),
     };
     with_external(finding, hint)
 }
@@ -101,21 +102,21 @@ fn for_phase(phase: Phase) -> Option<&'static str> {
     })
 }
 
-pub fn for_cause(finding: &Finding) -> String {
+pub fn for_cause(finding: &Finding, advice: &Advice) -> String {
     let condition = &finding.trigger.condition;
     let hint = match (finding.cause, &finding.polluter, &finding.needs) {
-        (_, Some(polluter), _) => format!("It is the victim of state that \"{}\" leaves behind; undo that in an afterEach.", polluter.name),
-        (_, _, Some(setter)) => format!("It needs \"{}\" to run first; give it a set-up of its own.", setter.name),
+        (_, Some(polluter), _) => format!("It is the victim of state that \"{}\" leaves behind; {}.", polluter.name, advice.undo),
+        (_, _, Some(setter)) => format!("It needs \"{}\" to run first; {}.", setter.name, advice.set_up),
         (Cause::Order, ..) => "It depends on the order of the tests; reset what they share before each one.".into(),
-        (Cause::Timezone, ..) => format!("It fails in {}; use UTC, or name the time zone.", condition.timezone.as_deref().unwrap_or("this machine's time zone")),
-        (Cause::Locale, ..) => format!("It fails under {}; name the locale in the call.", condition.locale.as_deref().unwrap_or("this machine's locale")),
+        (Cause::Timezone, ..) => format!("It fails in {}; {}.", condition.timezone.as_deref().unwrap_or("this machine's time zone"), advice.timezone),
+        (Cause::Locale, ..) => format!("It fails under {}; {}.", condition.locale.as_deref().unwrap_or("this machine's locale"), advice.locale),
         (Cause::Calendar, ..) => format!("It fails when today is {}; fake the date in the test, or mend the date arithmetic.", condition.date.as_deref().unwrap_or("today")),
         (Cause::Clock, ..) if condition.same_mtime => "Two close writes can get the same modification time; compare the size or the content too, or set the time with utimes.".into(),
         (Cause::Random, ..) if let Some(draw) = condition.rare_draw => format!("It fails when {}; handle that value, or pass in a seeded source.", draw.describe()),
-        (Cause::Random, ..) => "It fails for some values of Math.random or crypto; handle those values, or pass in a seeded source.".into(),
+        (Cause::Random, ..) => format!("It fails for some values of {}; {}.", finding.story.generator.as_deref().unwrap_or(advice.generators), advice.randomness),
         (Cause::Parallel, ..) if finding.verdict == Verdict::Inconclusive => "It failed beside other runs of the suite (--jobs) and passed alone; the runs may share a port or a file, or load may have broken it.".into(),
         (Cause::Parallel, ..) if condition.workers == Some(1) => "It fails when test files share one process or run in turn; reset what they share.".into(),
-        (Cause::Parallel, ..) => "Test files that run side by side share something; give each its own files, ports and data.".into(),
+        (Cause::Parallel, ..) => advice.workers.into(),
         _ => match finding.verdict {
             Verdict::DeterministicFail => "It fails every time, undisturbed too; it is broken, not flaky.".into(),
             Verdict::Flaky => "It flips with nothing changed; `hunt` looks for the cause, and the clock or an outside service are likely ones.".into(),

@@ -1,6 +1,6 @@
 //! `hunt`: changes one thing at a time, and names what flips each test.
 //!
-//! `Math.random` and `crypto` are seeded in every run, so that a randomly failing test is not blamed on whatever
+//! Randomness is seeded in every run, so that a randomly failing test is not blamed on whatever
 //! else changed.
 
 use std::time::SystemTime;
@@ -15,7 +15,7 @@ use super::{
         baseline::{self, Baseline},
         changes,
         confirm::SeededRuns,
-        explain, judge, own_fault, polluter,
+        explain, generator, judge, own_fault, polluter,
         probes::Probes,
         reach,
         scan::{self, Record, Scanned},
@@ -60,18 +60,20 @@ pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Report> {
     let judged =
         if options.only.is_empty() { Selection::All } else { lookup::select(&options.only, baseline.first())? };
     let today = DateTime::<Utc>::from(SystemTime::now()).date_naive();
-    let wanted = changes::Wanted { dimensions: &options.dimensions, seed, thorough, workers, today };
+    let dimensions = changes::within_reach(trials, &baseline, &options.dimensions);
+    let wanted = changes::Wanted { dimensions: &dimensions, seed, thorough, workers, today };
     let changes = changes::all(trials, &baseline, &wanted);
     baseline::rerun_failures(trials, &mut baseline)?;
 
     let variations = vary::run(trials, &mut baseline, changes, judged.clone(), effort::hunt_repeats(thorough))?;
     let mut findings = variations.findings(trials, &baseline);
     polluter::find_all(trials, &baseline, &mut findings)?;
+    generator::find_all(trials, &baseline, &variations, &mut findings)?;
     for finding in &mut findings {
-        finding.hint = hint::for_cause(finding);
+        finding.hint = hint::for_cause(finding, baseline.advice(&finding.test));
         command::attach(trials, finding);
     }
-    let timed = options.dimensions.contains(&Dimension::Timing);
+    let timed = dimensions.contains(&Dimension::Timing);
     let delayed = if timed { delay(trials, &mut baseline, options, &judged, &mut findings)? } else { Vec::new() };
 
     let silence = reach::why_silent(trials.subject, &baseline, &delayed, false).filter(|_| !delayed.is_empty());

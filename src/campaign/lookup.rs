@@ -20,13 +20,14 @@ pub fn exact(names: &[String], root: &Path) -> Option<Selection> {
     }
 }
 
-/// The best matches: by full name, else by last titles, else by file or folder, else by any part.
+/// The best matches: by full name, else by last titles, else by the start of a node id, else by file or folder, else by any part.
 pub fn matches<'a>(name: &str, tests: impl Iterator<Item = &'a TestId>) -> Vec<&'a TestId> {
     let path = name.trim_start_matches("./").trim_end_matches('/');
     let closeness = |test: &TestId| {
         let tiers = [
             test.selector() == name || test.name == name || test.to_string() == name,
-            test.name.ends_with(&format!(" > {name}")),
+            test.name.ends_with(&format!(" > {name}")) || test.titles().last() == Some(&name),
+            is_within(&test.selector(), path),
             test.file == path || test.file.ends_with(&format!("/{path}")) || test.file.starts_with(&format!("{path}/")),
             test.name.to_lowercase().contains(&name.to_lowercase()),
         ];
@@ -35,6 +36,13 @@ pub fn matches<'a>(name: &str, tests: impl Iterator<Item = &'a TestId>) -> Vec<&
     let ranked: Vec<_> = tests.filter_map(|test| Some((closeness(test)?, test))).collect();
     let best = ranked.iter().map(|(tier, _)| *tier).min();
     ranked.into_iter().filter(|(tier, _)| Some(*tier) == best).map(|(_, test)| test).collect()
+}
+
+/// Whether `node` is `selector` from some folder on, or is its class, or is it without its parameters.
+fn is_within(selector: &str, node: &str) -> bool {
+    let from_each_folder = selector.match_indices('/').map(|(at, _)| &selector[at + 1..]);
+    let mut rests = [selector].into_iter().chain(from_each_folder).filter_map(|tail| tail.strip_prefix(node));
+    node.contains("::") && rests.any(|rest| rest.is_empty() || rest.starts_with("::") || rest.starts_with('['))
 }
 
 /// Every test that any of `names` matches.
@@ -78,4 +86,21 @@ pub fn unknown(name: &str, run: &Run) -> anyhow::Error {
 
 fn listed(tests: &[&TestId]) -> String {
     tests.iter().take(SHOWN).map(|test| format!("\n  {}", test.selector())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_node_id_is_taken_as_pytest_takes_it() {
+        let tests = ["Cart::adds[1]", "Cart::adds[a::b]", "Cart::adds_up", "Carts::x"]
+            .map(|name| TestId::new("app/t/test_a.py", name));
+        let count = |name| matches(name, tests.iter()).len();
+        assert_eq!(
+            ["app/t/test_a.py::Cart", "./t/test_a.py::Cart::adds", "t/test_a.py::Cart::adds[a::b]", "adds_up"]
+                .map(count),
+            [3, 2, 1, 1]
+        );
+    }
 }

@@ -82,7 +82,9 @@ impl<'a> Session<'a> {
     pub fn load_sources(&mut self, seed: Seed) -> Result<()> {
         let sources = Sources::load(&self.subject.root, &self.subject.recipe, Layout::Inline, self.observer)?;
         let files = sources.files.iter().filter(|file| !file.survey.sites().is_empty()).count();
-        (self.observer)(Event::Prepared { files, sites: sources.sites().count(), seed });
+        if !sources.user_files().is_empty() {
+            (self.observer)(Event::Prepared { files, sites: sources.sites().count(), seed });
+        }
         self.subject.sources = sources;
         Ok(())
     }

@@ -93,7 +93,7 @@ fn finding(trials: &Trials, baseline: &Baseline, options: &Options, records: &[&
         failures: count.failures,
         runs: count.runs,
     };
-    finding.hint = hint::for_cause(&finding);
+    finding.hint = hint::for_cause(&finding, baseline.advice(test));
     command::attach(trials, &mut finding);
     finding
 }

@@ -21,6 +21,7 @@ use super::{
 use crate::{
     model::{Condition, Disturb, Job, Report, Seed, Selection, Verdict, usage},
     project::{changes, select},
+    runner::{Ability, RUNNERS, Runner},
 };
 
 pub use super::stages::scan::Plan;
@@ -67,6 +68,9 @@ pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Report> {
     let condition =
         Condition { selection: related.unwrap_or_default(), random: options.random, ..Condition::default() };
     let mut baseline = baseline::run(trials, condition, &options.only)?;
+    if let Some(runner) = baseline.undisturbable_runner() {
+        return Err(takes_no_delays(runner));
+    }
     baseline::rerun_failures(trials, &mut baseline)?;
 
     let before_scan = trials.account().runs;
@@ -124,10 +128,21 @@ fn check_sources(trials: &mut Trials, options: &Options) -> Result<()> {
     let recipe = &trials.subject.recipe;
     let needs_no_sites = (recipe.io || recipe.disturb != Disturb::Delays) && !sources.user_files().is_empty();
     if sources.sites().next().is_none() && options.changed.is_none() && !needs_no_sites {
+        let is_named = |runner: &&Runner| recipe.test_command.contains(runner.hook.name);
+        if let Some(runner) = RUNNERS.iter().filter(is_named).find(|runner| !runner.can(Ability::TakesDisturbances)) {
+            return Err(takes_no_delays(runner.hook.name));
+        }
         return Err(usage(
             "there is nothing to delay: no source file has async code",
             "run it in the project's folder, or name the source files",
         ));
     }
     Ok(())
+}
+
+fn takes_no_delays(runner: &str) -> anyhow::Error {
+    usage(
+        format!("the tests run under {runner}, and `test` can delay only JavaScript and TypeScript"),
+        "run `flake-monster hunt`, which varies their order, environment, workers and seeds",
+    )
 }

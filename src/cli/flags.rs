@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::{
     config::Config,
     model::{DelayRange, Disturb, Mode, Recipe, RunnerChoice, SeedChoice, TopLevel, usage},
-    project,
+    project::{self, python},
 };
 
 /// The longest that a JavaScript timer can wait, with room to lengthen a delay.
@@ -54,7 +54,7 @@ pub struct PlaceFlags {
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "The suite")]
 pub struct SuiteFlags {
-    /// The shell command that runs the tests [default: npm test]
+    /// The shell command that runs the tests [default: npm test, or pytest in a Python project]
     #[arg(short, long, value_name = "COMMAND")]
     pub cmd: Option<String>,
     /// Whose results count [default: auto]
@@ -146,8 +146,9 @@ pub fn recipe(
         .collect::<Result<_>>()?;
     exclude.sort();
     exclude.dedup();
+    let pytest = || python::is_meant(&root, directory).then(|| python::test_command(&root, directory));
     let mut recipe = Recipe {
-        test_command: config.test_command.clone().unwrap_or(usual.test_command),
+        test_command: config.test_command.clone().or(suite.cmd.clone()).or_else(pytest).unwrap_or(usual.test_command),
         directory: project::relative(&root, directory).unwrap_or_default(),
         runner: config.runner.unwrap_or_default(),
         junit: config.junit.clone(),

@@ -9,8 +9,9 @@ use super::{
 };
 use crate::{
     campaign::hunt::{self, DEFAULT_WORKERS, Options},
-    model::{Dimension, Exit, is_test_path},
-    project,
+    model::{Dimension, Exit, is_test_path, usage},
+    process::quote,
+    project::{self, python},
 };
 
 #[derive(clap::Args)]
@@ -54,12 +55,38 @@ pub fn run(args: &Args) -> Result<Exit> {
     let (directory, config) = (super::working_directory()?, super::load_config()?);
     let root = project::find_root(&directory);
     let test_path = |path: &String| {
-        let inside = project::relative(&root, &dunce::canonicalize(directory.join(path)).ok()?)?;
-        let holds_tests = is_test_path(&inside) || is_test_path(&format!("{inside}/a.js"));
-        holds_tests.then_some(inside)
+        let (file, rest) = path.split_at(path.find("::").unwrap_or(path.len()));
+        let full = dunce::canonicalize(directory.join(file)).ok()?;
+        let inside = project::relative(&root, &full)?;
+        let holds_tests =
+            is_test_path(&inside) || is_test_path(&format!("{inside}/a.js")) || python::holds_tests(&full);
+        holds_tests.then(|| inside + rest)
     };
+    let is_python = |path: &String| python::holds_tests(&directory.join(path.split("::").next().unwrap_or_default()));
+    if let Some(path) = args
+        .paths
+        .iter()
+        .find(|path| python::is_meant(&root, &directory) && test_path(path).is_none() && !path.contains('*'))
+    {
+        let cause = if is_python(path) { "lies outside the project" } else { "holds no tests" };
+        return Err(usage(
+            format!("{path} {cause}"),
+            "run this in the project's folder, and name a test file or a folder of them",
+        ));
+    }
     let globs: Vec<_> = args.paths.iter().filter(|path| test_path(path).is_none()).cloned().collect();
-    let recipe = flags::recipe(&directory, &config, &globs, &args.delays, &args.suite)?;
+    let mut recipe = flags::recipe(&directory, &config, &globs, &args.delays, &args.suite)?;
+    let mut paths: Vec<_> = args.paths.iter().filter_map(test_path).filter(|path| !path.is_empty()).collect();
+    // pytest finds its settings from the paths that it is given, and these may lie beyond its usual ones.
+    if args.suite.cmd.is_none()
+        && config.test_command.is_none()
+        && !paths.is_empty()
+        && args.paths.iter().all(is_python)
+    {
+        let words =
+            [python::test_command(&root, &directory)].into_iter().chain(args.paths.iter().map(|path| quote(path)));
+        (recipe.test_command, paths) = (words.collect::<Vec<_>>().join(" "), Vec::new());
+    }
     let first_given =
         |lists: [&[Dimension]; 3]| lists.into_iter().find(|list| !list.is_empty()).unwrap_or_default().to_vec();
     let options = Options {
@@ -67,7 +94,7 @@ pub fn run(args: &Args) -> Result<Exit> {
         dimensions: first_given([&args.dimensions, &config.dimensions, Dimension::value_variants()]),
         thorough: args.thorough || config.thorough && !args.fast,
         workers: args.workers.or(config.workers).unwrap_or(DEFAULT_WORKERS),
-        paths: args.paths.iter().filter_map(test_path).collect(),
+        paths,
         only: if args.only.is_empty() { config.only.clone() } else { args.only.clone() },
         max_runs: args.max_runs.or(config.max_runs),
     };

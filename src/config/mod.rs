@@ -1,5 +1,6 @@
 //! Reads `.flakemonsterrc.json` or `flakemonster.config.json`. Flags win over what it says.
 
+mod exorcist;
 mod keys;
 mod lint;
 
@@ -79,14 +80,23 @@ pub struct Config {
 }
 
 impl Config {
-    /// The nearest config file in or above `directory`, or the defaults.
+    /// The nearest config file in or above `directory`, then the nearest `pyproject.toml`, then the defaults.
     pub fn find(directory: &Path) -> Result<Config> {
+        let mut config = Config::find_own(directory)?;
+        let nearest = directory.ancestors().map(|folder| folder.join("pyproject.toml")).find(|path| path.is_file());
+        let Some(path) = nearest else { return Ok(config) };
+        let text = String::from_utf8_lossy(&fs::read(&path).unwrap_or_default()).into_owned();
+        if text.contains("exorcist") {
+            exorcist::add(&mut config, &text).map_err(|cause| broken(&path, cause))?;
+        }
+        Ok(config)
+    }
+
+    fn find_own(directory: &Path) -> Result<Config> {
         let mut candidates = directory.ancestors().flat_map(|folder| FILE_NAMES.map(|name| folder.join(name)));
         let Some(path) = candidates.find(|path| path.is_file()) else { return Ok(Config::default()) };
-        let broken =
-            |cause: String| usage(format!("{}: {cause}", path.display()), "correct the file; nothing was changed");
-        let text = fs::read_to_string(&path).map_err(|error| broken(error.to_string()))?;
-        let mut config = Config::parse(&text).map_err(broken)?;
+        let text = fs::read_to_string(&path).map_err(|error| broken(&path, error.to_string()))?;
+        let mut config = Config::parse(&text).map_err(|cause| broken(&path, cause))?;
         for warning in &mut config.warnings {
             *warning = format!("{}: {warning}", path.display());
         }
@@ -123,6 +133,10 @@ impl Config {
             None => Ok(()),
         }
     }
+}
+
+fn broken(path: &Path, cause: String) -> anyhow::Error {
+    usage(format!("{}: {cause}", path.display()), "correct the file; nothing was changed")
 }
 
 fn seed<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<SeedChoice>, D::Error> {

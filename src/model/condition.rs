@@ -1,5 +1,7 @@
 //! Everything that we vary from one run of the suite to the next.
 
+use std::collections::BTreeMap;
+
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
@@ -74,8 +76,11 @@ pub struct Condition {
     pub timezone: Option<String>,
     pub locale: Option<String>,
     pub workers: Option<u32>,
-    /// Seeds `Math.random` and `crypto`.
+    /// Seeds every source of randomness that the runner has.
     pub random: Option<Seed>,
+    /// Seeds that single generators get in place of `random`, to tell which of them matters.
+    #[serde(skip)]
+    pub generator_seeds: BTreeMap<String, Seed>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rare_draw: Option<RareDraw>,
     /// The moment at which the run seems to start, as RFC 3339 writes it.

@@ -15,13 +15,14 @@ const TEST_FOLDERS: &[&str] = &[
 ];
 const TEST_SUFFIXES: &[&str] = &[".test", ".spec", ".cy", ".e2e", ".e2e-spec", ".test-d", "-test", "_test", "_spec"];
 
-/// Whether a `/`-separated JavaScript or TypeScript path is, by convention, a test or its helper.
+/// Whether a `/`-separated path is, by convention, a test or its helper.
 pub fn is_test_path(path: &str) -> bool {
     let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
     folders.split('/').any(|folder| TEST_FOLDERS.contains(&folder))
         || matches!(stem, "test" | "tests" | "spec")
         || stem.starts_with("test-")
+        || name.ends_with(".py") && (stem.starts_with("test_") || stem == "conftest")
         || TEST_SUFFIXES.iter().any(|suffix| stem.ends_with(suffix))
 }
 
@@ -51,7 +52,7 @@ mod tests {
 
     #[test]
     fn tests_are_known_by_convention() {
-        for path in ["test.js", "a/b.spec.tsx", "test/helper.js", "src/__tests__/a.ts", "a_test.mjs"] {
+        for path in ["test.js", "a/b.spec.tsx", "test/helper.js", "src/__tests__/a.ts", "a_test.mjs", "test_a.py"] {
             assert!(is_test_path(path), "{path}");
         }
         for path in ["src/latest.js", "src/contest/a.js", "testing.js", "src/inspect.ts"] {

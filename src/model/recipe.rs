@@ -61,6 +61,7 @@ pub enum RunnerChoice {
     Jasmine,
     NodeTap,
     Bun,
+    Pytest,
     /// Nothing of ours is loaded into the runner
     None,
 }

@@ -18,7 +18,7 @@ pub struct TestId {
     /// Project-relative; empty if the runner does not say.
     #[serde(default)]
     pub file: String,
-    /// The title path, joined by ` > `.
+    /// The title path, joined by ` > `. For pytest it is the rest of the node id.
     pub name: String,
     /// How many earlier tests of the file have the same name.
     #[serde(default, skip_serializing_if = "is_zero")]
@@ -44,6 +44,19 @@ impl TestId {
         self.name == WHOLE_COMMAND
     }
 
+    fn is_python(&self) -> bool {
+        self.file.ends_with(".py")
+    }
+
+    /// The blocks or classes that it is in, and then its own title.
+    pub fn titles(&self) -> Vec<&str> {
+        if !self.is_python() {
+            return self.name.split(" > ").collect();
+        }
+        let classes = self.name.split('[').next().unwrap_or_default().matches("::").count();
+        self.name.splitn(classes + 1, "::").collect()
+    }
+
     /// The exact form that `--only` and `repro` take.
     pub fn selector(&self) -> String {
         format!("{}::{}", self.file, self.name)
@@ -53,7 +66,7 @@ impl TestId {
 impl fmt::Display for TestId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if !self.file.is_empty() {
-            write!(f, "{} > ", self.file)?;
+            write!(f, "{}{}", self.file, if self.is_python() { "::" } else { " > " })?;
         }
         f.write_str(&self.name)?;
         match self.occurrence {
@@ -189,6 +202,10 @@ pub struct Run {
     pub points_reached: BTreeSet<(String, u32)>,
     /// The runners that started, each with the project-relative folder it ran in.
     pub runners: BTreeSet<(String, String)>,
+    /// The sources of randomness that were seeded, where the runner can seed them apart.
+    pub generators: BTreeSet<String>,
+    /// The only locales that the runner can use, if it has no data of its own. Only a job's first run lists them.
+    pub locales: Option<Vec<String>>,
     /// What the user should know about how the run was driven.
     pub notes: BTreeSet<String>,
     /// What the hooks saw or did.

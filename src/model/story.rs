@@ -19,6 +19,9 @@ pub struct Story {
     /// Where the fix most likely belongs.
     pub change: Option<Side>,
     pub timeline: Option<Timeline>,
+    /// The source of randomness that decides the test, where the runner has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub generator: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -11,6 +11,7 @@ mod leftovers;
 mod listing;
 mod merge;
 mod original;
+pub mod python;
 pub mod recorded;
 pub mod residue;
 mod root;

@@ -8,12 +8,13 @@ use std::{
 
 use serde_json::Value;
 
-fn manifest(folder: &Path) -> Option<Value> {
+pub(super) fn manifest(folder: &Path) -> Option<Value> {
     let text = fs::read_to_string(folder.join("package.json")).ok()?;
     Some(serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default())
 }
 
-/// The package manager's workspace root, else the folder of the nearest `package.json`, else `directory`.
+/// The package manager's workspace root, else the folder of the nearest `package.json`, else that of the nearest
+/// Python manifest, else `directory`.
 pub fn find_root(directory: &Path) -> PathBuf {
     let is_workspace = |folder: &&Path| {
         folder.join("pnpm-workspace.yaml").is_file()
@@ -23,7 +24,7 @@ pub fn find_root(directory: &Path) -> PathBuf {
         directory.ancestors().position(|folder| folder.join(".git").exists()).map_or(usize::MAX, |depth| depth + 1);
     let folders = || directory.ancestors().take(top);
     let root = folders().find(is_workspace).or_else(|| folders().find(|folder| folder.join("package.json").is_file()));
-    root.unwrap_or(directory).to_owned()
+    root.or_else(|| folders().find(|folder| super::python::has_manifest(folder))).unwrap_or(directory).to_owned()
 }
 
 /// `path` from `root`, with `/`; nothing if it lies outside.

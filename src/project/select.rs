@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// Left out at any depth, unless a glob names them.
-const FOREIGN: &[&str] = &["node_modules", ".git", ".yarn", STATE_DIR];
+const FOREIGN: &[&str] = &["node_modules", ".git", ".yarn", STATE_DIR, "__pycache__", ".tox"];
 /// Left out at the top of a package, unless a glob names them. Elsewhere, as in `src/coverage`, they are sources.
 const OUTPUT: &[&str] = &["build", "coverage"];
 
@@ -96,7 +96,8 @@ fn is_test(root: &Path, path: &str) -> bool {
     is_test_path(path) && member().is_none_or(|(at, _)| is_test_path(&path[at + 1..]))
 }
 
-/// Every file below `directory` that git does not ignore, outside generated folders and other repositories.
+/// Every file below `directory` that git does not ignore, outside generated folders, Python's environments and other
+/// repositories.
 pub fn not_ignored(root: &Path, directory: &str) -> BTreeSet<String> {
     let in_git = root.ancestors().any(|folder| folder.join(".git").exists());
     let mut walk = ignore::WalkBuilder::new(root.join(directory));
@@ -104,7 +105,9 @@ pub fn not_ignored(root: &Path, directory: &str) -> BTreeSet<String> {
     walk.hidden(false).ignore(false).require_git(in_git).parents(in_git).filter_entry(move |entry| {
         let (folder, path) = (entry.file_type().is_some_and(|kind| kind.is_dir()), entry.path());
         !folder
-            || !(FOREIGN.iter().any(|name| path.ends_with(name)) || is_output(&top, path) || path.join(".git").exists())
+            || !(FOREIGN.iter().any(|name| path.ends_with(name))
+                || is_output(&top, path)
+                || [".git", "pyvenv.cfg"].iter().any(|mark| path.join(mark).exists()))
     });
     let files = walk.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
     files.filter_map(|entry| relative(root, entry.path())).collect()

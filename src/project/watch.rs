@@ -18,8 +18,9 @@ use crate::{
 };
 
 /// Settings and data that a test may read. Prose and logs are left out, so that saving a README stops nothing.
-const INPUT_EXTENSIONS: &[&str] =
-    &["json", "jsonc", "json5", "yaml", "yml", "toml", "snap", "html", "css", "sql", "graphql", "csv"];
+const INPUT_EXTENSIONS: &[&str] = &[
+    "json", "jsonc", "json5", "yaml", "yml", "toml", "snap", "html", "css", "sql", "graphql", "csv", "py", "ini", "cfg",
+];
 
 pub struct Watch {
     root: PathBuf,

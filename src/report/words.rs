@@ -102,6 +102,7 @@ pub fn facts(finding: &Finding) -> impl Iterator<Item = Fact> {
         ("Called from", Some(callers.map(ToString::to_string).collect::<Vec<_>>().join(", "))),
         ("Overtaken by", story.overtaken_by.as_ref().map(ToString::to_string)),
         ("Margin", story.margin_ms.map(|ms| format!("about {ms} ms"))),
+        ("Decided by", story.generator.clone()),
         ("Date", finding.trigger.condition.date.clone()),
         ("Draw", finding.trigger.condition.rare_draw.map(RareDraw::describe)),
         (

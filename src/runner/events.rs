@@ -79,7 +79,7 @@ impl<'a> RunnerEvents<'a> {
     pub fn read_folder(&mut self, folder: &Path) {
         let paths: BTreeSet<_> =
             fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-        for file in paths.iter().flat_map(File::open) {
+        for file in paths.iter().filter(|path| path.is_file()).flat_map(File::open) {
             self.read(BufReader::new(file));
         }
     }
@@ -155,6 +155,9 @@ impl<'a> RunnerEvents<'a> {
                 let files: Vec<_> = files.iter().map(|file| self.relative(file)).collect();
                 self.run.loaded.extend(files);
             }
+            RuntimeEvent::Generator { name } => drop(self.run.generators.insert(name)),
+            RuntimeEvent::Locales { names } => self.run.locales = Some(names),
+            RuntimeEvent::Note { text } => drop(self.run.notes.insert(text)),
             RuntimeEvent::Unfit { name, message } => {
                 self.run.notes.insert(format!(
                     "the hook for {name} does not fit this version ({message}); the run went on without it"

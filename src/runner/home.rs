@@ -12,7 +12,10 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use super::protocol::{self, RunPlan};
+use super::{
+    hooked::pytest,
+    protocol::{self, RunPlan},
+};
 use crate::{
     model::{Condition, RunnerChoice, STATE_DIR},
     process,
@@ -35,7 +38,7 @@ const TASK_RUNNERS: &[(&str, &str)] = &[
 ];
 
 /// A name, and its value unless it is to be unset.
-type Variable = (&'static str, Option<OsString>);
+pub(super) type Variable = (&'static str, Option<OsString>);
 
 pub struct Home {
     path: PathBuf,
@@ -100,6 +103,7 @@ impl Home {
             variables.push(("NODE_OPTIONS", Some(format!("{} {theirs}", self.node_option()).into())));
             variables.push(put_first(self.path.join("bin"), "PATH"));
         }
+        variables.extend(pytest::environment(&self.path, condition, runner != RunnerChoice::None));
         // `bun test` leaves out the tests that pass when it takes its reader for a coding agent.
         let is_agent = env::var_os("CLAUDECODE").or(env::var_os("REPL_ID")).is_some()
             || env::var("AGENT").is_ok_and(|is| is == "1");
@@ -112,7 +116,7 @@ impl Home {
 }
 
 /// A list of folders, with `folder` before the user's own.
-fn put_first(folder: PathBuf, name: &'static str) -> Variable {
+pub(super) fn put_first(folder: PathBuf, name: &'static str) -> Variable {
     let theirs = env::var_os(name);
     let folders = [folder].into_iter().chain(theirs.iter().flat_map(env::split_paths));
     (name, env::join_paths(folders).ok().or(theirs))

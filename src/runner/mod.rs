@@ -34,7 +34,7 @@ use crate::{
 
 use events::RunnerEvents;
 pub use home::Home;
-pub use hooked::{Ability, RUNNERS, Runner};
+pub use hooked::{Ability, Advice, JAVASCRIPT, RUNNERS, Runner};
 pub use plan::{Delays, io_key};
 use protocol::Plan;
 
@@ -90,7 +90,7 @@ impl Suite {
         let directory = self.root.join(&recipe.directory);
         let env = self.home.environment(request.condition, recipe.runner);
         let job = Job {
-            command: &recipe.test_command,
+            command: &hooked::pytest::keeping_the_plugin(&recipe.test_command),
             directory: &directory,
             env: &env,
             limit: request.limit,

@@ -105,11 +105,12 @@ fn delays_only<'a>(root: &Path, recipe: &Recipe, delays: Option<&'a Delays>) -> 
         selection: Wanted::default(),
         workers: None,
         random: None,
+        generator_seeds: BTreeMap::new(),
         machine: delays.machine,
         rare_draw: None,
         date_shift_ms: None,
         coarse_file_times: false,
-        lists_loaded: false,
+        is_first_run: false,
         own_pins: (delays.own_pins.iter())
             .map(|(test, pins)| OwnPins { file: absolute(root, &test.file), name: &test.name, pins })
             .collect(),
@@ -122,10 +123,11 @@ pub(super) fn for_run<'a>(root: &Path, recipe: &Recipe, request: &Request<'a>, e
         selection: wanted(root, &request.condition.selection),
         workers: request.condition.workers,
         random: request.condition.random,
+        generator_seeds: request.condition.generator_seeds.clone(),
         rare_draw: request.condition.rare_draw,
         date_shift_ms: request.condition.date.as_deref().and_then(ms_until),
         coarse_file_times: request.condition.same_mtime,
-        lists_loaded: request.baseline.is_none(),
+        is_first_run: request.baseline.is_none(),
         ..delays_only(root, recipe, request.delays)
     }
 }

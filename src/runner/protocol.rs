@@ -66,6 +66,9 @@ pub struct RunPlan<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, ts(as = "Option<u32>"))]
     pub random: Option<Seed>,
+    /// Seeds that single generators get in place of `random`.
+    #[cfg_attr(test, ts(as = "BTreeMap<String, u32>"))]
+    pub generator_seeds: BTreeMap<String, Seed>,
     /// Present if stalls, the clock and streams are disturbed too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub machine: Option<Machine>,
@@ -75,8 +78,8 @@ pub struct RunPlan<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub date_shift_ms: Option<f64>,
     pub coarse_file_times: bool,
-    /// Whether each process is to say which files it has loaded.
-    pub lists_loaded: bool,
+    /// In a job's first run, each process also tells what does not change, such as the files that it loads.
+    pub is_first_run: bool,
     pub own_pins: Vec<OwnPins<'a>>,
 }
 
@@ -207,6 +210,18 @@ pub enum RuntimeEvent {
     Loaded {
         files: Vec<String>,
     },
+    /// One of several sources of randomness has been seeded.
+    Generator {
+        name: String,
+    },
+    /// The runner can use only these locales.
+    Locales {
+        names: Vec<String>,
+    },
+    /// Advice for the user.
+    Note {
+        text: String,
+    },
     /// A hook threw, and the run went on without it.
     Unfit {
         name: String,
@@ -315,6 +330,12 @@ mod tests {
     fn declared<T: TS>() -> String {
         let text = format!("{}export {}\n", T::docs().unwrap_or_default(), T::decl(&Config::default()));
         text.lines().flat_map(|line| [line.trim_end(), "\n"]).collect()
+    }
+
+    #[test]
+    fn the_pytest_plugin_speaks_this_version() {
+        let channel = include_str!("../../runtime/runners/python/flake_monster_pytest/channel.py");
+        assert!(channel.lines().any(|line| line == format!("VERSION = {VERSION}")));
     }
 
     #[test]

@@ -20,6 +20,9 @@ use crate::{
 
 pub(super) fn run(mut events: RunnerEvents, finished: &Finished, request: &Request, selection_has_passed: bool) -> Run {
     let selection = &request.condition.selection;
+    if request.baseline.is_none() && !finished.timed_out {
+        add_fatal_test(&mut events);
+    }
     add_bare_files(&mut events, request.baseline, &finished.tail);
     let mut run = std::mem::take(&mut events.run);
     (run.exit_code, run.timed_out, run.duration) = (finished.exit_code, finished.timed_out, finished.duration);
@@ -53,6 +56,16 @@ pub(super) fn run(mut events: RunnerEvents, finished: &Finished, request: &Reque
     run.order = if started.is_empty() { arrived } else { started };
     run.order.retain(|test| run.results.get(test).is_some_and(|result| result.outcome != Outcome::Skipped));
     run
+}
+
+/// A test that takes its runner down never reports, and in a first run nothing else would miss it.
+fn add_fatal_test(events: &mut RunnerEvents) {
+    let last = events.began.iter().max().map(|(_, test)| test.clone());
+    let is_unreported = |test: &TestId| events.tests.iter().all(|one| one.test != *test);
+    if let Some(test) = last.filter(|test| events.exits.any_unheard && is_unreported(test)) {
+        let failure = Failure::new("it has no result: the runner's process ended while it ran");
+        events.tests.push(ReportedTest::new(test, Outcome::Failed(failure), 0.0));
+    }
 }
 
 /// Gives tests of one name their occurrences, in order.

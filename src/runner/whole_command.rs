@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Ability, RUNNERS, Request, exits::RunnerExits};
+use super::{Ability, Request, Runner, exits::RunnerExits};
 use crate::model::{Fact, Failure, Outcome, Run, Selection, TestId};
 
 /// How many lines of output stand in for a message: enough for an error and the top of its stack.
@@ -46,7 +46,7 @@ pub(super) fn outcome(run: &Run, request: &Request, evidence: &Evidence) -> Outc
 /// Part of a suite can miss a coverage threshold, or leave a package with no tests. That is believed only if a
 /// runner did leave tests out, every runner ended well, and this part has never passed.
 pub(super) fn fails_for_being_partial(run: &Run, selection: &Selection, evidence: &Evidence) -> bool {
-    let mut started = RUNNERS.iter().filter(|runner| run.runners.iter().any(|(name, _)| name == runner.hook.name));
+    let mut started = Runner::all_in(run);
     let narrowed = match selection {
         Selection::All => false,
         Selection::Related(_) => started.any(|runner| runner.can(Ability::FindsRelated)),

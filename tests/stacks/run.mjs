@@ -67,9 +67,10 @@ function create(row) {
 
 function check(row, node) {
   const [root, tools] = [create(row), toolsFor(row, node)];
-  const sh = (line) => shell(line, root, tools);
+  // Node parses these certificates at every start, which can take longer than a whole fixture's tests.
+  const sh = (line) => shell(`unset NODE_EXTRA_CA_CERTS; ${line}`, root, tools);
   const job = (words, code) => JSON.parse(sh(`"$FM" ${words} --seed 1 --json --cmd '${row.command ?? 'npm test'}'`).exits(code).stdout);
-  sh(row.install ?? 'npm install --ignore-scripts --no-audit --no-fund').exits(0);
+  shell(row.install ?? 'npm install --ignore-scripts --no-audit --no-fund', root, tools).exits(0);
   const culprit = row.culprit ?? 'src/search.js:7';
   const source = () => fs.readFileSync(path.join(root, culprit.split(':')[0]), 'utf8');
   const before = source();

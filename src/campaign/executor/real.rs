@@ -17,8 +17,11 @@ use crate::{
     project::{self, Project, watch::Watch},
 };
 
-/// What npm, pnpm and Yarn print when there is no script to run.
-const NO_SCRIPT: [&str; 5] = [
+/// What npm, pnpm, Yarn, Python, uv and Poetry print when there is nothing of that name to run.
+const NO_SCRIPT: [&str; 8] = [
+    "No module named pytest",
+    "Failed to spawn: `",
+    "Command not found: ",
     "Missing script:",
     "Could not read package.json",
     "ERR_PNPM_NO_SCRIPT",

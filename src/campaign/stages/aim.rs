@@ -12,6 +12,8 @@ use crate::{
     model::{Condition, Moment, Pin, Run, Selection, TestId, Timing},
 };
 
+type OwnPins = Vec<(TestId, Vec<Pin>)>;
+
 /// One run tries all such tests of `traced`. Each that it breaks gets a record of its own.
 pub fn run(trials: &mut Trials, baseline: &Baseline, traced: &Record) -> Result<Vec<Record>> {
     let (subject, max) = (trials.subject, trials.subject.recipe.range.max);
@@ -29,14 +31,35 @@ pub fn run(trials: &mut Trials, baseline: &Baseline, traced: &Record) -> Result<
     if own_pins.is_empty() || !baseline.can_select() {
         return Ok(Vec::new());
     }
+    let (mut leads, short) = try_pins(trials, baseline, traced, own_pins)?;
+    if !short.is_empty() {
+        leads.extend(try_pins(trials, baseline, traced, short)?.0);
+    }
+    Ok(leads)
+}
+
+/// Gives the leads, and longer pins for the tests whose sleep began so late that these ended within it.
+fn try_pins(
+    trials: &mut Trials,
+    baseline: &Baseline,
+    traced: &Record,
+    own_pins: OwnPins,
+) -> Result<(Vec<Record>, OwnPins)> {
+    let max = trials.subject.recipe.range.max;
     let selection = Selection::Tests(own_pins.iter().map(|(test, _)| test.clone()).collect());
     let condition = Condition { own_pins, selection, ..baseline.with_timing(Timing::Quiet) };
     let run = trials.run(&condition)?;
     let is_lead = |(test, pins): &(TestId, Vec<Pin>)| {
         run.failed(test) && pins.iter().all(|pin| pin.ms <= max) || is_broken(&run, test)
     };
-    let leads = condition.own_pins.into_iter().filter(is_lead);
-    Ok(leads.map(|(test, pins)| Record::new(0, traced.seed, Timing::Pinned(pins), run.about(&test))).collect())
+    let (leads, others): (Vec<_>, Vec<_>) = condition.own_pins.into_iter().partition(is_lead);
+    let lengthen = |(test, pins): (TestId, Vec<Pin>)| {
+        let is_past_a_sleep = run.passed(&test) && pins.iter().any(|pin| pin.ms > max);
+        let more = sleeps::shortfall_ms(&run.moments_of(&test)).filter(|_| is_past_a_sleep)?;
+        Some((test, pins.into_iter().map(|pin| Pin { ms: pin.ms + more, ..pin }).collect()))
+    };
+    let record = |(test, pins)| Record::new(0, traced.seed, Timing::Pinned(pins), run.about(&test));
+    Ok((leads.into_iter().map(record).collect(), others.into_iter().filter_map(lengthen).collect()))
 }
 
 pub fn pins(subject: &Subject, traced: &Run, test: &TestId, reach: Reach) -> Vec<Pin> {

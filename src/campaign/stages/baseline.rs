@@ -1,6 +1,6 @@
 //! The first stage: the suite as the user has it. Later runs take their tests and time limit from it.
 
-use std::{collections::BTreeSet, sync::LazyLock};
+use std::{collections::BTreeSet, path::Path, sync::LazyLock};
 
 use anyhow::Result;
 use regex::Regex;
@@ -10,6 +10,7 @@ use crate::{
     analysis::{Count, effort},
     campaign::{lookup, trials::Trials},
     model::{Condition, Event, Fact, Run, RunnerChoice, Selection, TestId, Timing, usage},
+    runner::{Advice, JAVASCRIPT, Runner},
 };
 
 /// What the suite does when nothing disturbs it.
@@ -55,6 +56,19 @@ impl Baseline {
 
     pub fn any_passed(&self) -> bool {
         self.runs.iter().any(|run| run.tests().any(|test| run.passed(test)))
+    }
+
+    pub fn undisturbable_runner(&self) -> Option<&'static str> {
+        Runner::undisturbable_in(self.first())
+    }
+
+    /// That of the runner which ran `test`, as far as the folders of the runners tell.
+    pub fn advice(&self, test: &TestId) -> &'static Advice {
+        let is_above = |runner: &&Runner| {
+            let mut folders = self.first().runners.iter().filter(|(name, _)| name == runner.hook.name);
+            folders.any(|(_, folder)| Path::new(&test.file).starts_with(folder))
+        };
+        Runner::all_in(self.first()).find(is_above).map_or(&JAVASCRIPT, |runner| runner.advice)
     }
 
     /// Whether the runner can be told which tests to run.
@@ -111,7 +125,9 @@ fn has_no_tests(run: &Run) -> bool {
     static NONE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"No tests? (files )?found|tests 0\r?\n| 0 passing|t find any files to test|Could not find '|no test specified").expect("a valid pattern")
     });
-    if run.parsed { run.tests().next().is_none() } else { NONE.is_match(&run.tail) }
+    // pytest has an exit code for it.
+    let ended_idle = !run.runners.is_empty() && run.exit_code == Some(5);
+    if run.parsed { run.tests().next().is_none() } else { ended_idle || NONE.is_match(&run.tail) }
 }
 
 fn accept(trials: &mut Trials, condition: Condition, run: Run) -> Baseline {

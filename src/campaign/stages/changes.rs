@@ -56,6 +56,29 @@ impl Change {
     }
 }
 
+/// Those of `asked` that the runner can take.
+pub fn within_reach(trials: &mut Trials, baseline: &Baseline, asked: &[Dimension]) -> Vec<Dimension> {
+    let Some(runner) = baseline.undisturbable_runner() else { return asked.into() };
+    let is_a_disturbance =
+        |one: &Dimension| matches!(one, Dimension::Timing | Dimension::Calendar | Dimension::FileTimes);
+    if asked.iter().any(is_a_disturbance) {
+        trials.note(format!("timing, the calendar and file times are not tested: {runner} takes no such disturbances"));
+    }
+    asked.iter().copied().filter(|one| !is_a_disturbance(one)).collect()
+}
+
+/// Our usual ones, or where the runner has only the machine's, as many of those: first any of ours, and last plain C.
+fn locales(installed: Option<&[String]>) -> Vec<String> {
+    let Some(installed) = installed else { return LOCALES.map(String::from).into() };
+    let rank = |name: &String| {
+        let ours = LOCALES.iter().position(|one| one.split('.').next() == name.split('.').next());
+        (name == "C" || name.starts_with("C."), ours.unwrap_or(LOCALES.len()))
+    };
+    let mut names: Vec<_> = installed.iter().filter(|name| *name != "POSIX").cloned().collect();
+    names.sort_by_key(rank);
+    names
+}
+
 /// The dimensions take turns, so that a budget which ends the scan early has touched each.
 pub fn all(trials: &mut Trials, baseline: &Baseline, options: &Wanted) -> Vec<Change> {
     let base = baseline.condition.clone();
@@ -91,11 +114,15 @@ pub fn all(trials: &mut Trials, baseline: &Baseline, options: &Wanted) -> Vec<Ch
         let zone = |zone: &&str| {
             change(Cause::Timezone, format!("TZ={zone}"), Condition { timezone: Some((*zone).into()), ..base.clone() })
         };
-        let locale = |name: &&str| {
-            change(Cause::Locale, format!("LC_ALL={name}"), Condition { locale: Some((*name).into()), ..base.clone() })
+        let locale = |name: &String| {
+            change(Cause::Locale, format!("LC_ALL={name}"), Condition { locale: Some(name.clone()), ..base.clone() })
         };
         lists.push(TIMEZONES[..wide(3, 7)].iter().map(zone).collect());
-        lists.push(LOCALES[..wide(3, 6)].iter().map(locale).collect());
+        let names = locales(baseline.first().locales.as_deref());
+        if names.iter().all(|name| !name.contains('_')) {
+            trials.note("this machine has no locale of any country, and the runner can use no other, so locales are hardly tested".into());
+        }
+        lists.push(names.iter().take(wide(3, 6)).map(locale).collect());
     }
     if asked(Dimension::Parallel) && baseline.can_select() {
         let workers = |count: u32| {
@@ -119,7 +146,7 @@ pub fn all(trials: &mut Trials, baseline: &Baseline, options: &Wanted) -> Vec<Ch
                 .collect(),
         );
     }
-    if asked(Dimension::Seed) {
+    if asked(Dimension::Seed) && baseline.undisturbable_runner().is_none() {
         let rare = |draw: &RareDraw| {
             change(Cause::Random, format!("rare draw: {draw}"), Condition { rare_draw: Some(*draw), ..base.clone() })
         };

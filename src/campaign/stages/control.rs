@@ -68,7 +68,7 @@ fn control(trials: &mut Trials, baseline: &mut Baseline) -> Result<bool> {
     for round in 0..SEARCHES_FOR_FILES + OTHER_REMEDIES {
         let run = trials.run(&baseline.with_timing(Timing::Quiet))?;
         let damage = casualties(baseline, &run);
-        if damage.is_empty() || !is_ours(trials, baseline, &damage, run.timed_out)? {
+        if damage.is_empty() || !is_ours(trials, baseline, &damage, &run)? {
             baseline.add(run);
             return Ok(round > 0);
         }
@@ -90,9 +90,10 @@ fn control(trials: &mut Trials, baseline: &mut Baseline) -> Result<bool> {
 }
 
 /// A test that fails by chance can look like damage. Damage fails with our text and passes without, each time.
-fn is_ours(trials: &mut Trials, baseline: &mut Baseline, damage: &BTreeSet<TestId>, hung: bool) -> Result<bool> {
+fn is_ours(trials: &mut Trials, baseline: &mut Baseline, damage: &BTreeSet<TestId>, damaged: &Run) -> Result<bool> {
     let mut steady = damage.clone();
-    let rounds = (0..effort::damage_rounds(damage.len(), hung)).flat_map(|_| [Timing::Untouched, Timing::Quiet]);
+    let lost = baseline.first().tests().filter(|test| damage.contains(test) || damaged.is_blocked(test)).count();
+    let rounds = (0..effort::damage_rounds(lost, damaged.timed_out)).flat_map(|_| [Timing::Untouched, Timing::Quiet]);
     for timing in [Timing::Quiet].into_iter().chain(rounds) {
         let run = trials.run(&baseline.with_timing(timing.clone()))?;
         steady.retain(|test| run.failed(test) == (timing == Timing::Quiet));

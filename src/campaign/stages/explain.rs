@@ -147,8 +147,9 @@ fn follow_leads(probes: &mut Probes, test: &TestId, natural: &[&Record], forced:
         (0..leads.len()).filter(|&at| holds::during(&leads[at].run, test).any(wanted)).collect()
     };
 
-    // A race that can happen today comes before one that cannot yet.
-    if !holding(natural, &|hold| hold.instant).is_empty() {
+    // A race that can happen today comes before one that cannot yet. Leads with late timers have been tried without.
+    let has_real_lead = natural.iter().any(|lead| holds::during(&lead.run, test).all(|hold| hold.unreal.is_none()));
+    if has_real_lead && !holding(natural, &|hold| hold.instant).is_empty() {
         let real = |hold: &Hold| !hold.instant && hold.unreal.is_none() && !subject.is_forced_hold(hold);
         for at in holding(natural, &real).into_iter().take(effort::LEADS - 1) {
             let pinned = narrow::follow(probes, test, natural[at], &scopes[..1], &real)?;
@@ -162,12 +163,16 @@ fn follow_leads(probes: &mut Probes, test: &TestId, natural: &[&Record], forced:
     let alone = natural.iter().take(effort::LEADS).map(|lead| (lead, &scopes[..1]));
     for (lead, scopes) in alone.chain(natural.first().map(|lead| (lead, &scopes[1..]))) {
         let pinned = narrow::follow(probes, test, lead, scopes, &|_| true)?;
-        let nature = shown(probes, test, &pinned);
+        let is_slowdown = pinned.as_ref().is_some_and(|pinned| pinned.nature(probes, test) == Nature::Slowdown);
+        let is_shown = matches!(shown(probes, test, &pinned), Some(Nature::Real | Nature::Instant | Nature::LateTimer));
+        // Such a test is flaky whatever breaks it, and other leads would be as hard to tell from chance.
+        let fails_anyway = pinned.is_some() && probes.undisturbed_count(test).failures > 0;
         best = pinned.or(best);
-        match nature {
-            Some(Nature::Real | Nature::Instant | Nature::LateTimer) => return Ok(best),
-            Some(Nature::Slowdown) => break,
-            _ => {}
+        if is_shown || fails_anyway {
+            return Ok(best);
+        }
+        if is_slowdown {
+            break;
         }
     }
     let unawaited = |hold: &Hold| subject.sources.site_of(hold).is_some_and(|site| site.unawaited);

@@ -37,7 +37,7 @@ fn only_beside_others(probes: &Probes, seeded: &SeededRuns, test: &TestId) -> Fi
     (finding.seed, finding.confidence) = (Some(record.seed), Count { failures, runs }.rate());
     let condition = probes.baseline.with_timing(record.timing.clone());
     finding.trigger = Trigger { condition, shuffle: None, seeds, failures, runs };
-    finding.hint = hint::for_cause(&finding);
+    finding.hint = hint::for_cause(&finding, probes.baseline.advice(test));
     command::attach(probes.trials, &mut finding);
     finding
 }

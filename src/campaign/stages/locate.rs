@@ -8,6 +8,7 @@ use crate::{
     analysis::{attempts::Company, likeness},
     campaign::{lookup, trials::Trials},
     model::{Condition, Fact, Run, Selection, Sighting, TestId, usage},
+    runner::Runner,
 };
 
 /// A failure of the log, with the project's paths.
@@ -21,6 +22,7 @@ pub struct Located {
     pub sought: Vec<(TestId, Sighting)>,
     /// The least company in which none of them fails for want of another test.
     pub company: Company,
+    pub takes_disturbances: bool,
 }
 
 pub fn run(trials: &mut Trials, clues: &[Clue]) -> Result<Located> {
@@ -55,7 +57,7 @@ pub fn run(trials: &mut Trials, clues: &[Clue]) -> Result<Located> {
         found.iter().flat_map(|clue| tests_of(clue, &run).into_iter().map(|test| (test, clue.sighting.clone())));
     let sought: Vec<_> = pairs.collect();
     let company = if run.facts.contains(&Fact::Hooked) { company(trials, &sought, &run)? } else { Company::TheSuite };
-    Ok(Located { sought, company })
+    Ok(Located { sought, company, takes_disturbances: Runner::undisturbable_in(&run).is_none() })
 }
 
 fn is_placed(clue: &Clue) -> bool {

@@ -8,6 +8,7 @@ pub mod confirm;
 pub mod control;
 pub mod explain;
 pub mod focus;
+pub mod generator;
 pub mod inquiries;
 pub mod judge;
 pub mod locate;

@@ -46,7 +46,12 @@ impl Pinned {
             return Nature::Forced;
         };
         let footing = |hold: &Hold| probes.trials.subject.footing(hold);
-        holds::nature(test, run, self.culprits.len(), probes.baseline.first(), &footing)
+        let nature = holds::nature(test, run, self.culprits.len(), probes.baseline.first(), &footing);
+        // Whoever tests a time limit picks a mock that beats it, and no machine can make that mock slow.
+        let mut passing = probes.undisturbed(test).filter(|run| run.passed(test) && !run.moments_of(test).is_empty());
+        let is_limit =
+            nature == Nature::Instant && passing.next().is_some_and(|usual| holds::outlasts_a_limit(test, run, usual));
+        if is_limit { Nature::Slowdown } else { nature }
     }
 }
 
@@ -62,7 +67,10 @@ pub fn follow(
     // Delays at their full length can reach a time limit that the lead never did.
     let fails = |run: &Run| run.failure(test).is_some_and(|failure| hit_limit || failure.time_limit.is_none());
     for (scope, timing) in starting_points(test, lead, scopes, probes.whole()) {
-        let again = timing.map(|timing| probes.run(timing, scope)).transpose()?;
+        if probes.never_passes_in(test, scope) {
+            continue;
+        }
+        let again = timing.map(|timing| probes.run_once(timing, scope)).transpose()?;
         let run = again.as_ref().unwrap_or(&lead.run);
         let mut seen = BTreeSet::new();
         let held = holds::within(run, test, scope).into_iter();
@@ -78,6 +86,9 @@ pub fn follow(
             continue;
         }
         let pinned = search.shrink(pinned, &|ms| ms)?;
+        if pinned.culprits.len() == 1 && pinned.nature(search.probes, test) == Nature::Slowdown {
+            return Ok(Some(pinned));
+        }
         // Each pass is seen again at full length: two short delays may only stand in for one long one.
         let pinned = search.shrink(pinned, &|ms| ms.max(max))?;
         let pinned = search.lengthen(pinned, max)?;
@@ -250,7 +261,7 @@ fn has_length(culprit: &Culprit) -> bool {
 /// Repeats both sides until they differ beyond chance, or plainly will not.
 fn repeat(probes: &mut Probes, test: &TestId, mut pinned: Pinned) -> Result<Pinned> {
     // A run in which the test gives no result counts on neither side, so the runs themselves are bounded too.
-    for _ in 0..2 * effort::MOST_PINNED_RUNS {
+    for _ in 0..3 * effort::MOST_PINNED_RUNS {
         match effort::next_run(Count::of(test, &pinned.runs), probes.undisturbed_count(test)) {
             Some(NextRun::Undisturbed) => probes.add_quiet_run(&pinned.selection)?,
             Some(NextRun::Pinned) => pinned.runs.push(probes.run_pinned(&pinned.culprits, &pinned.selection)?),

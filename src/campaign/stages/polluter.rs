@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::baseline::Baseline;
 use crate::{
-    analysis::{narrow, order},
+    analysis::{bisect, order},
     campaign::trials::Trials,
     model::{Cause, Event, Finding, Run, Selection, TestId},
 };
@@ -31,14 +31,11 @@ fn find(trials: &mut Trials, baseline: &Baseline, finding: &mut Finding) -> Resu
         // If the usual order is the failing one, what it needs comes later there.
         let helpers =
             if failing == usual { before(&usual.iter().rev().cloned().collect::<Vec<_>>()) } else { before(&usual) };
-        let needed = narrow(helpers, 1, |some| after(some).map(|run| run.passed(&test)))?;
-        if after(&needed)?.passed(&test) {
-            finding.needs = needed.last().cloned();
-        }
+        finding.needs = bisect(helpers, |some| after(some).map(|run| run.passed(&test)))?.pop();
         Vec::new()
     } else {
-        let polluters = narrow(before(&failing), 1, |some| after(some).map(|run| run.failed(&test)))?;
-        if polluters.is_empty() || !after(&polluters)?.failed(&test) {
+        let polluters = bisect(before(&failing), |some| after(some).map(|run| run.failed(&test)))?;
+        if polluters.is_empty() {
             return Ok(());
         }
         finding.polluter = polluters.last().cloned();

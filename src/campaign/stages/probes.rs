@@ -15,11 +15,12 @@ pub struct Probes<'p, 'a> {
     pub trials: &'p mut Trials<'a>,
     pub baseline: &'p Baseline,
     quiet: Vec<(Selection, Run)>,
+    seeded: Vec<(Timing, Selection, Run)>,
 }
 
 impl<'p, 'a> Probes<'p, 'a> {
     pub fn new(trials: &'p mut Trials<'a>, baseline: &'p Baseline) -> Self {
-        Probes { trials, baseline, quiet: Vec::new() }
+        Probes { trials, baseline, quiet: Vec::new(), seeded: Vec::new() }
     }
 
     /// All that the job runs.
@@ -54,6 +55,16 @@ impl<'p, 'a> Probes<'p, 'a> {
         self.trials.run(&self.baseline.with_timing(timing).with_selection(scope.clone()))
     }
 
+    /// For a run that is only a place to start from, and no evidence, so that an earlier one will do.
+    pub fn run_once(&mut self, timing: Timing, scope: &Selection) -> Result<Run> {
+        if let Some((.., run)) = self.seeded.iter().find(|(earlier, part, _)| *earlier == timing && part == scope) {
+            return Ok(run.clone());
+        }
+        let run = self.run(timing.clone(), scope)?;
+        self.seeded.push((timing, scope.clone(), run.clone()));
+        Ok(run)
+    }
+
     pub fn run_pinned(&mut self, culprits: &[Culprit], scope: &Selection) -> Result<Run> {
         self.run(Timing::Pinned(culprits.iter().map(Culprit::pin).collect()), scope)
     }
@@ -78,15 +89,20 @@ impl<'p, 'a> Probes<'p, 'a> {
         Count::of(test, self.undisturbed(test))
     }
 
+    /// Whether the runs so far have shown that `test` needs more than `scope`.
+    pub fn never_passes_in(&self, test: &TestId, scope: &Selection) -> bool {
+        let tries = effort::tries_in_a_part(self.baseline.count(test));
+        self.quiet_in(scope).count() >= tries && self.quiet_in(scope).all(|run| !run.passed(test))
+    }
+
     /// Whether `test` can pass when only `scope` runs.
     pub fn passes_in(&mut self, test: &TestId, scope: &Selection) -> Result<bool> {
-        let tries = effort::tries_in_a_part(self.baseline.count(test));
-        loop {
-            let passed = self.quiet_in(scope).any(|run| run.passed(test));
-            if passed || self.quiet_in(scope).count() >= tries {
-                return Ok(passed);
+        while !self.quiet_in(scope).any(|run| run.passed(test)) {
+            if self.never_passes_in(test, scope) {
+                return Ok(false);
             }
             self.add_quiet_run(scope)?;
         }
+        Ok(true)
     }
 }

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     analysis::{Classified, Observation, classify, holds, order},
     campaign::trials::Trials,
-    model::{Cause, Event, Finding, Run, RunLine, Selection, TestId, Timing, Trigger, Verdict},
+    model::{Cause, Event, Fact, Finding, Run, RunLine, Seed, Selection, TestId, Timing, Trigger, Verdict},
 };
 
 pub struct Variations {
@@ -67,7 +67,12 @@ impl Variations {
 
     /// Whether an earlier run has shown that no test does what this change needs.
     fn is_pointless(&self, change: &Change) -> bool {
-        let Some(phase) = change.needs() else { return false };
+        let is_idle = |(index, run): &(usize, Run)| {
+            self.changes[*index].cause == Cause::Parallel && !run.facts.contains(&Fact::Workers)
+        };
+        let Some(phase) = change.needs() else {
+            return change.cause == Cause::Parallel && self.runs.iter().any(is_idle);
+        };
         let first = self.runs.iter().find(|(index, _)| self.changes[*index].needs() == Some(phase));
         first.is_some_and(|(_, run)| {
             run.failures().next().is_none() && run.holds.iter().all(|hold| hold.phase() != Some(phase))
@@ -96,6 +101,16 @@ impl Variations {
         {
             trials.note(format!("{test} fails on any other date, an ordinary one too; it may compare the date with a clock that we cannot move, so the calendar says nothing about it"));
         }
+    }
+
+    /// A seed under which `test` has passed, with nothing else changed.
+    pub fn passing_seed(&self, baseline: &Baseline, test: &TestId) -> Option<Seed> {
+        let changed = self.runs.iter().map(|(index, run)| (&self.changes[*index], run));
+        let seeded = changed.filter(|(change, _)| change.cause == Cause::Random && change.needs().is_none());
+        let mut all = [(&baseline.condition, baseline.first())]
+            .into_iter()
+            .chain(seeded.map(|(change, run)| (&change.condition, run)));
+        all.find(|(_, run)| run.passed(test))?.0.random
     }
 
     /// Whether any change reached the tests.
@@ -208,6 +223,8 @@ impl Variations {
             trigger.seeds = tried.iter().filter(|(_, run)| run.failed(test)).filter_map(|(seed, _)| *seed).collect();
             (trigger.failures, trigger.runs) = (trigger.seeds.len() as u32, tried.len() as u32);
             finding.seed = condition.random;
+            // Runs under one seed say nothing of how the test does when left alone.
+            finding.story.undisturbed = None;
         } else if found.cause == Cause::Order && change.is_none() {
             condition.selection = Selection::Sequence(order::by_file(&baseline.first().order));
         }

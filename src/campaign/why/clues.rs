@@ -46,7 +46,7 @@ fn clue(root: &Path, own: &[String], seen: &Sighting) -> Result<Clue, String> {
             let tests = || own.iter().filter(|path| is_test_path(path));
             let on_stack: Vec<_> =
                 tests().filter(|path| frames.iter().any(|frame| frame.file == **path)).cloned().collect();
-            let title = seen.name.rsplit(" > ").next().unwrap_or_default();
+            let title = seen.name.rsplit(" > ").next().and_then(|title| title.split('[').next()).unwrap_or_default();
             let holds_title = |path: &&String| {
                 fs::read(root.join(path)).is_ok_and(|text| memchr::memmem::find(&text, title.as_bytes()).is_some())
             };

@@ -38,9 +38,9 @@ pub struct Options {
 
 pub fn run(setup: Setup, options: &Options) -> Result<Report> {
     let search = Search { setup, options, started: Instant::now() };
-    let (mut answers, least) = search.locate()?;
+    let (mut answers, attempts) = search.locate()?;
     let mut other_failures: Vec<(Attempt, BTreeSet<TestId>)> = Vec::new();
-    for attempt in attempts::all(search.setup.recipe.range.max, least) {
+    for attempt in attempts {
         let open = answers.open();
         if let Some((report, failed_otherwise)) = search.attempt(attempt, open, &mut answers)? {
             answers.add(Some(attempt.describe()), report);
@@ -73,7 +73,7 @@ impl Search<'_, '_> {
         self.options.time_budget.map(|budget| budget.saturating_sub(self.started.elapsed()))
     }
 
-    fn locate(&self) -> Result<(Answers, Company)> {
+    fn locate(&self) -> Result<(Answers, Vec<Attempt>)> {
         let session = Session::open(self.setup.clone())?;
         let sightings = &self.options.sightings;
         let (clues, mut notes) = clues::of(session.project_root(), &self.setup.recipe.directory, sightings)?;
@@ -85,7 +85,9 @@ impl Search<'_, '_> {
             trials.end_after(self.time_left());
             notes.into_iter().for_each(|note| trials.note(note));
             let located = locate::run(trials, &clues)?;
-            Ok((Answers::new(located.sought, trials.report(Job::Why, self.options.seed)), located.company))
+            let longest_delay = located.takes_disturbances.then_some(self.setup.recipe.range.max);
+            let attempts = attempts::all(longest_delay, located.company);
+            Ok((Answers::new(located.sought, trials.report(Job::Why, self.options.seed)), attempts))
         })
     }
 

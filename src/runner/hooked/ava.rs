@@ -1,6 +1,6 @@
 //! AVA. Its tests run in worker threads, which are known only by the data that they are given.
 
-use super::{Ability::*, Runner};
+use super::{Ability::*, JAVASCRIPT, Runner};
 use crate::{
     model::RunnerChoice,
     runner::protocol::{Hook, Program},
@@ -14,5 +14,6 @@ pub const RUNNER: Runner = Runner {
         ..Hook::new("ava", "ava.cjs")
     },
     packages: &["ava"],
-    abilities: &[OrdersFiles, SetsWorkers],
+    advice: &JAVASCRIPT,
+    abilities: &[TakesDisturbances, OrdersFiles, SetsWorkers],
 };

@@ -1,6 +1,6 @@
 //! Jasmine: its command line and its API.
 
-use super::{Ability::*, Runner};
+use super::{Ability::*, JAVASCRIPT, Runner};
 use crate::{
     model::RunnerChoice,
     runner::protocol::{Hook, ModuleLoad, Program},
@@ -14,5 +14,6 @@ pub const RUNNER: Runner = Runner {
         ..Hook::new("jasmine", "jasmine.cjs")
     },
     packages: &["jasmine", "jasmine-core"],
-    abilities: &[OrdersFiles, OrdersTests],
+    advice: &JAVASCRIPT,
+    abilities: &[TakesDisturbances, OrdersFiles, OrdersTests],
 };

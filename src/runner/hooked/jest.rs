@@ -1,6 +1,6 @@
 //! Jest. It is caught as it loads its config, so its command line and its API are both hooked.
 
-use super::{Ability::*, Runner};
+use super::{Ability::*, JAVASCRIPT, Runner};
 use crate::{
     model::RunnerChoice,
     runner::protocol::{Hook, ModuleLoad},
@@ -13,5 +13,6 @@ pub const RUNNER: Runner = Runner {
         ..Hook::new("jest", "jest.cjs")
     },
     packages: &["@jest/.+", "jest-.+"],
-    abilities: &[OrdersFiles, OrdersTests, SetsWorkers, FindsRelated],
+    advice: &JAVASCRIPT,
+    abilities: &[TakesDisturbances, OrdersFiles, OrdersTests, SetsWorkers, FindsRelated],
 };

@@ -1,6 +1,6 @@
 //! Mocha: its command line, its parallel workers and its API.
 
-use super::{Ability::*, Runner};
+use super::{Ability::*, JAVASCRIPT, Runner};
 use crate::{
     model::RunnerChoice,
     runner::protocol::{Hook, ModuleLoad, Program},
@@ -17,5 +17,6 @@ pub const RUNNER: Runner = Runner {
         ..Hook::new("mocha", "mocha.cjs")
     },
     packages: &["mocha"],
-    abilities: &[OrdersFiles, OrdersTests, SetsWorkers],
+    advice: &JAVASCRIPT,
+    abilities: &[TakesDisturbances, OrdersFiles, OrdersTests, SetsWorkers],
 };

@@ -1,6 +1,7 @@
 //! The runners that we hook. Each has a file here, which says how to recognise it and what it can do,
 //! and one in `runtime/runners/`, which does it.
 
+mod advice;
 mod ava;
 mod jasmine;
 mod jest;
@@ -8,13 +9,15 @@ mod mocha;
 mod node_tap;
 mod node_test;
 mod playwright;
+pub(super) mod pytest;
 mod tape;
 mod vitest;
 
+pub use advice::{Advice, JAVASCRIPT};
 pub(super) use node_test::TIME_OUT_TYPE;
 
 use super::protocol::Hook;
-use crate::model::RunnerChoice;
+use crate::model::{Run, RunnerChoice};
 
 pub const RUNNERS: &[Runner] = &[
     jest::RUNNER,
@@ -26,6 +29,7 @@ pub const RUNNERS: &[Runner] = &[
     tape::RUNNER,
     jasmine::RUNNER,
     node_tap::RUNNER,
+    pytest::RUNNER,
 ];
 
 pub struct Runner {
@@ -34,12 +38,15 @@ pub struct Runner {
     pub hook: Hook,
     /// Patterns for the names of its own packages. What they start is not the user's I/O.
     pub packages: &'static [&'static str],
+    pub advice: &'static Advice,
     pub abilities: &'static [Ability],
 }
 
 /// What a runner can do with our hook. All of them can pick out files and tests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ability {
+    /// Its tests can be given delays, stalls, another date, equal file times and rare draws.
+    TakesDisturbances,
     OrdersFiles,
     OrdersTests,
     SetsWorkers,
@@ -50,6 +57,17 @@ pub enum Ability {
 }
 
 impl Runner {
+    /// Those that started in `run`.
+    pub fn all_in(run: &Run) -> impl Iterator<Item = &'static Runner> {
+        RUNNERS.iter().filter(|runner| run.runners.iter().any(|(name, _)| name == runner.hook.name))
+    }
+
+    /// The runner's name, if every one that started in `run` takes no disturbances.
+    pub fn undisturbable_in(run: &Run) -> Option<&'static str> {
+        let any_can = Runner::all_in(run).any(|runner| runner.can(Ability::TakesDisturbances));
+        Runner::all_in(run).map(|runner| runner.hook.name).next().filter(|_| !any_can)
+    }
+
     pub fn can(&self, ability: Ability) -> bool {
         self.abilities.contains(&ability)
     }
@@ -70,6 +88,17 @@ mod tests {
     use clap::ValueEnum;
 
     use super::*;
+
+    #[test]
+    fn the_manual_says_what_each_runner_can_do() {
+        use Ability::*;
+        for runner in RUNNERS {
+            let cell = |ability| if runner.can(ability) { "Yes" } else { "No" };
+            let cells = [TakesDisturbances, OrdersFiles, OrdersTests, SetsWorkers, FindsRelated].map(cell);
+            let row = format!("| `{}` | {} |", runner.hook.name, cells.join(" | "));
+            assert!(include_str!("../../../docs/runners.md").contains(&row), "docs/runners.md lacks {row}");
+        }
+    }
 
     #[test]
     fn each_runner_has_its_hook_and_its_name_in_the_flag_and_the_schema() {

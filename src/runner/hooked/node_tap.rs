@@ -1,6 +1,6 @@
 //! node-tap. Any script may turn out to hold its tests, so every process is watched.
 
-use super::{Ability::*, Runner};
+use super::{Ability::*, JAVASCRIPT, Runner};
 use crate::{
     model::RunnerChoice,
     runner::protocol::{Hook, Program},
@@ -14,5 +14,6 @@ pub const RUNNER: Runner = Runner {
         ..Hook::new("node-tap", "nodetap.cjs")
     },
     packages: &["tap", "libtap", "@tapjs/.+"],
-    abilities: &[SetsWorkers],
+    advice: &JAVASCRIPT,
+    abilities: &[TakesDisturbances, SetsWorkers],
 };

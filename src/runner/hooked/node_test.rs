@@ -1,13 +1,14 @@
 //! node:test. Any script may turn out to hold tests, so every process is watched.
 
-use super::{Ability::*, Runner};
+use super::{Ability::*, JAVASCRIPT, Runner};
 use crate::{model::RunnerChoice, runner::protocol::Hook};
 
 pub const RUNNER: Runner = Runner {
     choice: RunnerChoice::NodeTest,
     hook: Hook { node_flag: Some("--test"), watches: true, ..Hook::new("node-test", "nodetest.cjs") },
     packages: &[],
-    abilities: &[OrdersFiles, OrdersTests, SetsWorkers, PrintsTap],
+    advice: &JAVASCRIPT,
+    abilities: &[TakesDisturbances, OrdersFiles, OrdersTests, SetsWorkers, PrintsTap],
 };
 
 /// How it marks a time-out in TAP and JUnit XML. Neither format has a mark of its own.

@@ -1,6 +1,6 @@
 //! Playwright Test, which two packages can start.
 
-use super::{Ability::*, Runner};
+use super::{Ability::*, JAVASCRIPT, Runner};
 use crate::{
     model::RunnerChoice,
     runner::protocol::{Hook, Program},
@@ -16,5 +16,6 @@ pub const RUNNER: Runner = Runner {
         ..Hook::new("playwright", "playwright.cjs")
     },
     packages: &["playwright", "playwright-core"],
-    abilities: &[SetsWorkers],
+    advice: &JAVASCRIPT,
+    abilities: &[TakesDisturbances, SetsWorkers],
 };

@@ -1,6 +1,6 @@
 //! tape. Any script can load it, so it is caught as it loads its own classes.
 
-use super::{Ability::*, Runner};
+use super::{Ability::*, JAVASCRIPT, Runner};
 use crate::{
     model::RunnerChoice,
     runner::protocol::{Hook, ModuleLoad},
@@ -16,5 +16,6 @@ pub const RUNNER: Runner = Runner {
         ..Hook::new("tape", "tape.cjs")
     },
     packages: &[],
-    abilities: &[OrdersFiles, OrdersTests, PrintsTap],
+    advice: &JAVASCRIPT,
+    abilities: &[TakesDisturbances, OrdersFiles, OrdersTests, PrintsTap],
 };

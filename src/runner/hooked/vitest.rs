@@ -1,6 +1,6 @@
 //! Vitest. Only its command line is hooked.
 
-use super::{Ability::*, Runner};
+use super::{Ability::*, JAVASCRIPT, Runner};
 use crate::{
     model::RunnerChoice,
     runner::protocol::{Hook, Program},
@@ -13,5 +13,6 @@ pub const RUNNER: Runner = Runner {
         ..Hook::new("vitest", "vitest.cjs")
     },
     packages: &["vitest", "@vitest/.+", "vite-node"],
-    abilities: &[OrdersFiles, OrdersTests, SetsWorkers, FindsRelated],
+    advice: &JAVASCRIPT,
+    abilities: &[TakesDisturbances, OrdersFiles, OrdersTests, SetsWorkers, FindsRelated],
 };
