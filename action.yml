@@ -10,7 +10,7 @@ inputs:
     description: 'The shell command that runs the tests (default: npm test)'
     default: ''
   runner:
-    description: 'Whose results count: auto (default), jest, vitest, mocha, node-test, ava, playwright, tape or tap'
+    description: 'Whose results count: auto (default), jest, vitest, mocha, node-test, ava, playwright, tape, jasmine, node-tap, bun, pytest, tap or none'
     default: ''
   runs:
     description: How many seeds to try
@@ -78,7 +78,7 @@ runs:
         INPUT_FLAKE_MONSTER_VERSION: ${{ inputs.flake-monster-version }}
 
     - name: Restore the binary
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         key: ${{ steps.plan.outputs.key }}
         path: ${{ steps.plan.outputs.folder }}
@@ -93,7 +93,7 @@ runs:
     # Saved now, because a cache that waits for the job's end is dropped when the gate fails.
     - name: Save the binary
       if: steps.install.outputs.built == 'true'
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         key: ${{ steps.plan.outputs.key }}
         path: ${{ steps.plan.outputs.folder }}
@@ -128,7 +128,7 @@ runs:
         SUMMARY_PATH: ${{ steps.scan.outputs.summary }}
 
     - name: Upload the report
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v7
       with:
         name: ${{ steps.scan.outputs.artifact }}
         path: ${{ steps.scan.outputs.report-directory }}

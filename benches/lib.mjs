@@ -25,6 +25,20 @@ export function folder(source) {
 }
 
 /**
+ * A commit of a project on GitHub, in the folder that SUBJECTS names. It is fetched if it is not there.
+ * @type {(name: string, repository: string, commit: string) => string}
+ */
+export function checkout(name, repository, commit) {
+  const cwd = path.resolve(process.env.SUBJECTS ?? path.join(os.tmpdir(), 'flake-monster-subjects'), name);
+  if (!fs.existsSync(cwd)) {
+    fs.mkdirSync(cwd, { recursive: true });
+    const fetch = ['fetch', '-q', '--depth=1', `https://github.com/${repository}`, commit];
+    for (const args of [['init', '-q'], fetch, ['checkout', '-q', 'FETCH_HEAD']]) execFileSync('git', args, { cwd });
+  }
+  return cwd;
+}
+
+/**
  * The files of a published package.
  * @param {string} spec
  */

@@ -2,10 +2,9 @@
 // Runs the default command on each flaky test of real-flakes.json, before its fix and at it.
 // SUBJECTS is a folder that holds `<name>/before` and `<name>/after`. A missing one is fetched; install its
 // dependencies as that project says, and run this again. Names on the command line narrow the list.
-import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
-import { FM, REPOSITORY, timed } from './lib.mjs';
+import { FM, REPOSITORY, checkout, timed } from './lib.mjs';
 
 /**
  * @typedef {{ name: string, repository: string, before: string, fix: string, kind: string, tests: string[], command: string, folder?: string }} Flake
@@ -13,20 +12,17 @@ import { FM, REPOSITORY, timed } from './lib.mjs';
  */
 
 const GATING = ['flaky', 'latent', 'unexplained'];
-const home = path.resolve(process.env.SUBJECTS ?? path.join(REPOSITORY, 'target/subjects'));
 const names = process.argv.slice(2);
 /** @type {Flake[]} */
 const all = JSON.parse(fs.readFileSync(path.join(REPOSITORY, 'benches/real-flakes.json'), 'utf8'));
 const flakes = all.filter(({ name }) => names.length === 0 || names.includes(name));
 
+/** @type {(flake: Flake, side: 'before' | 'after') => string} */
+const folderOf = (flake, side) => checkout(`${flake.name}/${side}`, flake.repository, side === 'before' ? flake.before : flake.fix);
+
 /** @type {(flake: Flake, side: 'before' | 'after') => boolean} */
 function isInstalled(flake, side) {
-  const cwd = path.join(home, flake.name, side);
-  if (!fs.existsSync(cwd)) {
-    fs.mkdirSync(cwd, { recursive: true });
-    const fetch = ['fetch', '-q', '--depth=1', `https://github.com/${flake.repository}`, side === 'before' ? flake.before : flake.fix];
-    for (const args of [['init', '-q'], fetch, ['checkout', '-q', 'FETCH_HEAD']]) execFileSync('git', args, { cwd });
-  }
+  const cwd = folderOf(flake, side);
   if (fs.existsSync(path.join(cwd, 'node_modules'))) return true;
   console.log(`install the dependencies of ${cwd}`);
   return false;
@@ -38,7 +34,7 @@ function isInstalled(flake, side) {
  */
 function gating(flake, side) {
   const job = flake.kind === 'random' ? 'hunt' : 'test';
-  const ran = timed(FM, [job, '--seed', process.env.SEED ?? '1', '--json', '--cmd', flake.command], path.join(home, flake.name, side, flake.folder ?? ''));
+  const ran = timed(FM, [job, '--seed', process.env.SEED ?? '1', '--json', '--cmd', flake.command], path.join(folderOf(flake, side), flake.folder ?? ''));
   /** @type {{ findings: Finding[], totalRuns: number }} */
   const { findings, totalRuns } = ran.stdout ? JSON.parse(ran.stdout) : { findings: [], totalRuns: 0 };
   console.log(`${flake.name} ${side}: ${job} exits ${ran.status}, ${totalRuns} runs, ${ran.seconds.toFixed(0)} s`);

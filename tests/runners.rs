@@ -183,3 +183,45 @@ fn playwright_on_a_vite_app() {
 fn vitest_in_browser_mode() {
     finds_the_race(&Project::fixture("browser").with_tools(), "vitest", "src/search.js:5");
 }
+
+#[test]
+fn a_suite_that_our_hooks_break_is_run_without_them_and_not_blamed() {
+    let project = suite("node-test-esm");
+    let command = r#"case "$NODE_OPTIONS" in *preload*) exit 1;; esac; node --test"#;
+    let report = project
+        .run(&["test", "--seed", "1", "--runs", "2", "--json", "--cmd", command])
+        .exits(1)
+        .says("our fault")
+        .json();
+    assert_eq!(gating(&report), [RACE]);
+    project.shell(finding(&report, RACE)["replay"].as_str().unwrap()).exits(1);
+}
+
+#[test]
+fn the_loaded_files_that_get_no_delays_are_named() {
+    for (name, command, load) in [
+        ("jest-cjs", "jest", "require('../dist/built.js');"),
+        ("vitest-ts", "vitest", "import '../dist/built.js';"),
+        ("node-test-esm", "node --test", "import '../dist/built.js';"),
+        ("ava-esm", "ava", "import '../dist/built.js';"),
+    ] {
+        let project = suite(name);
+        let test = project.snapshot().into_keys().find(|path| path.starts_with("test/search")).unwrap();
+        project.write(&test, format!("{load}\n{}", project.read(&test)));
+        ["dist/built.js", "dist/unused.js"].iter().for_each(|path| project.write(path, ""));
+        let ran = project.run(&["test", "--runs", "1", "--no-explain", "--fail-on", "never", "--cmd", command]);
+        ran.exits(0).says("The tests loaded 1 file that could get no delays: dist/built.js.");
+    }
+}
+
+#[test]
+fn vitest_without_isolation_keeps_retries_off_in_every_file() {
+    let project = suite("vitest-ts");
+    for name in ["a", "b"] {
+        let test = "import { expect, test } from 'vitest';\nlet tries = 0;\ntest('again', { retry: 2 }, () => expect(++tries).toBe(2));";
+        project.write(&format!("test/{name}.test.ts"), test);
+    }
+    let command = "vitest --watch false --no-isolate --no-file-parallelism --reporter dot";
+    let report = project.run(&["tally", "--runs", "1", "--json", "--cmd", command]).exits(1).json();
+    assert_eq!(report["analysis"]["alwaysFailingTests"].as_array().unwrap().len(), 2);
+}

@@ -33,8 +33,8 @@ jobs:
       TARGET: ${{ matrix.target }}
       FLAKE_MONSTER_BINARY: ${{ github.workspace }}/target/${{ matrix.target }}/release/flake-monster${{ matrix.suffix }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
+      - uses: actions/checkout@v7
+      - uses: actions/setup-node@v7
         with:
           node-version: 20
       - if: endsWith(matrix.platform, 'musl')
@@ -50,7 +50,7 @@ jobs:
           "$FLAKE_MONSTER_BINARY" test src --seed 1 --fail-on never --report "$RUNNER_TEMP/report.json"
           grep -q '"verdict":"latent"' "$RUNNER_TEMP/report.json"
       - run: npm/pack dist --platform "$PLATFORM"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.platform }}
           path: dist/*-${{ matrix.platform }}-*.tgz
@@ -63,13 +63,13 @@ jobs:
       contents: write
       id-token: write
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
+      - uses: actions/checkout@v7
+      - uses: actions/setup-node@v7
         with:
           node-version: 24
       - name: Check that the tag is the crate's version
         run: test "$GITHUB_REF_NAME" = "v$(node -p "require('./npm/checkout.cjs').version()")"
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           path: dist
           merge-multiple: true

@@ -37,7 +37,7 @@ function onLoad({ prototype }) {
       await this._loadFiles([given]).catch((/** @type {unknown} */ error) => (suite.fault(file, error), Promise.reject(error)));
       place(this.env.topSuite().children, file, [], places);
     }
-    attempt('jasmine', () => prepare(this.env, places));
+    this.env = attempt('jasmine', () => prepare(this.env, places)) ?? this.env;
   };
 }
 
@@ -54,6 +54,7 @@ function place(nodes, file, titles, places) {
 }
 
 /**
+ * Gives an environment that runs the wanted specs. The real one cannot be changed from Jasmine 7 on.
  * @param {any} env
  * @param {Places} places
  */
@@ -61,12 +62,12 @@ function prepare(env, places) {
   // Its order is random by default, and runs in different orders cannot be compared.
   env.configure({ random: false, stopOnSpecFailure: false });
   env.addReporter(reporter(places));
-  if (!plan.tests) return;
+  if (!plan.tests) return env;
   const ranked = [...places].filter(([, { isSpec }]) => isSpec).map(([id, { file, name }]) => ({ id, rank: suite.rank(file, name) }));
   const wanted = ranked.filter(({ rank }) => rank < Infinity);
   if (plan.ordered) wanted.sort((one, other) => one.rank - other.rank);
-  const { execute } = env;
-  env.execute = (/** @type {unknown} */ _all, /** @type {unknown[]} */ ...rest) => execute.call(env, wanted.map(({ id }) => id), ...rest);
+  const execute = (/** @type {unknown} */ _all, /** @type {unknown[]} */ ...rest) => env.execute(wanted.map(({ id }) => id), ...rest);
+  return Object.create(env, { execute: { value: execute } });
 }
 
 /** @type {(failure: any, ms?: number) => number | undefined} */

@@ -1,4 +1,4 @@
-// Before Vitest 3.1, a `--reporter` of the user's replaces those of the config, so ours is given in the same way.
+// A `--reporter` of the user's replaces those of the config, so ours is given in the same way.
 export default function Reporter() {
   return /** @type {any} */ (process)[Symbol.for('flake-monster.vitest')].reporter;
 }

@@ -24,7 +24,7 @@ function findConfig(folder) {
 function start({ folder, script }) {
   if (['list', 'bench', 'init'].includes(process.argv[2])) return;
   const local = createRequire(path.join(folder, script));
-  const [major, minor] = local('./package.json').version.split('.').map(Number);
+  const major = Number.parseInt(local('./package.json').version, 10);
   const vite = path.join(path.dirname(local.resolve('vite/package.json')), 'dist/node/index.js');
   if (!suite.claim('vitest')) return;
   const root = path.resolve(take(['--root', '-r'], true, [...process.argv]) ?? '.');
@@ -46,9 +46,7 @@ function start({ folder, script }) {
     delete process.env.VITEST_MAX_WORKERS;
   }
 
-  // Plugins got `configureVitest` in 3.1.
-  const older = major < 3 || (major === 3 && minor < 1);
-  if (older && take(['--reporter'], true, [...process.argv])) add(`--reporter=${path.join(__dirname, 'vitest-reporter.mjs')}`);
+  if (take(['--reporter'], true, [...process.argv])) add(`--reporter=${path.join(__dirname, 'vitest-reporter.mjs')}`);
   const config = async (/** @type {unknown} */ env) => {
     const { loadConfigFromFile } = await import(pathToFileURL(vite).href);
     const own = file ? (await loadConfigFromFile(env, file, root)).config : {};
@@ -56,9 +54,8 @@ function start({ folder, script }) {
       name: 'flake-monster',
       // Projects and workspace files are found from the config's own place.
       configResolved: (/** @type {any} */ resolved) => void (resolved.configFile = file),
-      configureVitest: (/** @type {any} */ { vitest }) => void (vitest.config.reporters.includes(reporter) || vitest.config.reporters.push(reporter)),
     };
-    const test = older ? { ...own.test, reporters: [own.test?.reporters ?? 'default', reporter].flat() } : own.test;
+    const test = { ...own.test, reporters: [own.test?.reporters ?? 'default', reporter].flat() };
     return { ...own, test, plugins: [...(own.plugins ?? []), plugin] };
   };
   Object.defineProperty(process, Symbol.for('flake-monster.vitest'), { value: Object.assign(config, { reporter }) });

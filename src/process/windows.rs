@@ -15,10 +15,15 @@ pub fn shell(line: &str) -> Command {
     command
 }
 
-/// `word` as one argument of the user's shell.
+/// `word` as one argument of the user's shell. A program halves the backslashes before a quote, and cmd.exe expands
+/// `%NAME%` even between quotes.
 pub fn quote(word: &str) -> String {
-    let plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:".contains(c));
-    if plain { word.into() } else { format!("\"{}\"", word.replace('"', "\"\"")) }
+    if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:".contains(c)) {
+        return word.into();
+    }
+    let before_a_quote = |text: &str| text.to_owned() + &text[text.trim_end_matches('\\').len()..];
+    let quoted = |part: &str| format!("\"{}\"", part.split('"').map(before_a_quote).collect::<Vec<_>>().join("\"\""));
+    word.split('%').map(quoted).collect::<Vec<_>>().join("^%")
 }
 
 /// Windows runs no shell script, so none is written.
@@ -44,4 +49,13 @@ pub fn is_running(_child: &mut dyn ChildWrapper, _groups: &[i32]) -> bool {
 pub fn kill(child: &mut dyn ChildWrapper, _groups: &[i32]) {
     // It fails only if the job has already ended.
     let _ = child.start_kill();
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_word_stays_text() {
+        let quoted = ["a b", r#"say "hi""#, r"C:\a b\", "%PATH%"].map(super::quote);
+        assert_eq!(quoted, [r#""a b""#, r#""say ""hi""""#, r#""C:\a b\\""#, r#"""^%"PATH"^%"""#]);
+    }
 }

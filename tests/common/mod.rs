@@ -36,6 +36,26 @@ pub fn tools() -> &'static Path {
     &INSTALLED
 }
 
+/// The `bin` of a Python environment with `tests/tools/requirements.txt`, installed on first use.
+pub fn python_tools() -> &'static Path {
+    static INSTALLED: LazyLock<PathBuf> = LazyLock::new(|| {
+        let (requirements, folder) =
+            (in_repository("tests/tools/requirements.txt"), in_repository("tests/tools/.venv"));
+        let lock = fs::File::open(&requirements).unwrap();
+        lock.lock().unwrap();
+        let (wanted, marker) = (fs::read(&requirements).unwrap(), folder.join("installed.txt"));
+        if fs::read(&marker).ok().as_ref() != Some(&wanted) {
+            let made = Command::new("python3").args(["-m", "venv", "--clear"]).arg(&folder).status();
+            assert!(made.expect("the tests need Python 3.11 or later").success(), "`python3 -m venv` failed");
+            Ran::of(Command::new(folder.join("bin/pip")).args(["install", "--quiet", "-r"]).arg(&requirements))
+                .exits(0);
+            fs::write(marker, wanted).unwrap();
+        }
+        folder.join("bin")
+    });
+    &INSTALLED
+}
+
 /// Held by tests of races with real timers, whose margins another test's load would eat.
 pub fn quiet_machine() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());

@@ -70,7 +70,9 @@ export const MATRIX = [
   }),
 
   jest('24.9.0', { packages: { jest: '24.9.0' }, quick: true }),
-  ...['27.5.1', '28.1.3', '29.7.0'].map((version) => jest(version, { packages: { jest: version }, orders: true })),
+  ...['27.5.1', '29.7.0'].map((version) => jest(version, { packages: { jest: version }, orders: true })),
+  // Its own fake timers fail on Node 20.
+  jest('28.1.3', { packages: { jest: '28.1.3' }, files: onlySearch, orders: true }),
   jest('30.5.2', { nodes: EVERY_NODE }),
   jest('`injectGlobals: false`', {
     ...{ script: 'jest --injectGlobals=false', orders: true },
@@ -94,8 +96,8 @@ test('keeps the newest result', async () => {
     ...{ suite: 'jest-ts', culprit: 'src/search.ts:7', script: `jest --config '${json({ transform: { ts$: '@swc/jest' } })}'` },
     packages: { jest: '30.5.2', '@swc/jest': '0.2.39', '@swc/core': '1.16.32' },
   }),
-  jest('Nx 24.1.1', {
-    ...{ packages: { jest: '30.5.2', nx: '24.1.1', '@nx/jest': '24.1.1', typescript: '5.9.3' }, script: 'nx run app:check', nodes: [24] },
+  jest('Nx 24.0.6', {
+    ...{ packages: { jest: '30.5.2', nx: '24.0.6', '@nx/jest': '24.0.6', typescript: '5.9.3' }, script: 'nx run app:check', nodes: [24] },
     files: { 'nx.json': '{}', 'jest.config.js': 'module.exports = {};', 'project.json': json({ name: 'app', targets: { check: { executor: '@nx/jest:jest', cache: true, options: { jestConfig: 'jest.config.js' } } } }) },
   }),
   jest('react-scripts 5.0.1', { packages: { 'react-scripts': '5.0.1', react: '19.3.1' }, script: "react-scripts test --roots test --testMatch '**/*.test.js'" }),
@@ -115,8 +117,8 @@ test('keeps the newest result', async () => {
   jasmine('3.99.0'),
   jasmine('5.12.0', { quick: true }),
   jasmine('7.0.0', { nodes: [24] }),
-  tap('16.3.10', { script: 'tap --no-check-coverage' }),
-  tap('21.8.0', { script: 'tap --allow-incomplete-coverage', nodes: [20, 24], quick: true }),
+  tap('16.3.10', { script: 'tap --no-check-coverage', quick: true }),
+  tap('21.8.0', { script: 'tap --allow-incomplete-coverage', nodes: [20, 24] }),
   vitest('1.5.0', {
     ...{ group: 'Bun', packages: { bun: '1.5.0' }, install: 'npm install', script: 'bun test', selects: false, quick: true },
     files: { 'test/debounce.test.ts': null, 'test/search.test.ts': (text) => text.replace("'vitest'", "'bun:test'") },
@@ -126,7 +128,7 @@ test('keeps the newest result', async () => {
   pnpm('10.34.10'),
   pnpm('11.29.1', { nodes: [24] }),
   pnpm('12.30.1', { nodes: [24] }),
-  yarn('Yarn 1.22.22', 'yarn@1.22.22'),
+  yarn('Yarn 1.22.22', 'yarn@1.22.22', { install: 'yarn install --ignore-scripts --ignore-engines --registry "$YARN_NPM_REGISTRY_SERVER"' }),
   yarn("Yarn 4.19.0 with Plug'n'Play", '@yarnpkg/cli-dist@4.19.0', { files: { 'yarn.lock': '' } }),
   yarn("the same with Vitest", '@yarnpkg/cli-dist@4.19.0', { suite: 'vitest-ts', culprit: 'src/search.ts:7', files: { 'yarn.lock': '' } }),
 

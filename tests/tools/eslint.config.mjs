@@ -6,7 +6,7 @@ const needHelpers = ['ForOfStatement', 'SpreadElement', 'ArrayPattern', 'ClassBo
 
 export default [
   // Fixtures stand for users' code.
-  { ignores: ['fixtures/', 'target/'] },
+  { ignores: ['fixtures/', 'target/', 'tests/tools/.venv/'] },
   js.configs.recommended,
   { languageOptions: { globals: globals.node }, rules: { eqeqeq: 'error', 'prefer-const': 'error' } },
   { files: ['runtime/report/*.js'], languageOptions: { globals: globals.browser } },

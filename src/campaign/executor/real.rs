@@ -17,8 +17,9 @@ use crate::{
     project::{self, Project, watch::Watch},
 };
 
-/// What npm, pnpm, Yarn, Python, uv and Poetry print when there is nothing of that name to run.
-const NO_SCRIPT: [&str; 8] = [
+/// What cmd.exe, npm, pnpm, Yarn, Python, uv and Poetry print when there is nothing of that name to run.
+const NO_SCRIPT: [&str; 9] = [
+    "is not recognized as an internal or external command",
     "No module named pytest",
     "Failed to spawn: `",
     "Command not found: ",
