@@ -8,7 +8,7 @@ import { FM, REPOSITORY, checkout, timed } from './lib.mjs';
 
 /**
  * @typedef {{ name: string, repository: string, before: string, fix: string, kind: string, tests: string[], command: string, folder?: string }} Flake
- * @typedef {{ verdict: string, cause: string, test: { name: string }, culprits: { file: string, line: number, phase?: string }[] }} Finding
+ * @typedef {{ verdict: string, cause: string, test: { name: string }, polluter?: { name: string }, culprits: { file: string, line: number, phase?: string }[] }} Finding
  */
 
 const GATING = ['flaky', 'latent', 'unexplained'];
@@ -47,7 +47,7 @@ function gating(flake, side) {
 
 if (flakes.flatMap((flake) => [isInstalled(flake, 'before'), isInstalled(flake, 'after')]).includes(false)) process.exit(2);
 const results = flakes.map((flake) => {
-  const isFixed = (/** @type {Finding} */ { test }) => flake.tests.some((title) => test.name.endsWith(title));
+  const isFixed = (/** @type {Finding} */ { test, polluter }) => flake.tests.some((title) => test.name.endsWith(title) || polluter?.name.endsWith(title));
   const [before, after] = [gating(flake, 'before'), gating(flake, 'after')];
   return { found: before.some(isFixed), stays: after.some(isFixed), gates: after.length > 0 };
 });

@@ -45,7 +45,7 @@ function watch() {
     const test = waiting.get(id)?.test;
     if (test?.started && waiting.delete(id) && test.parent && test.cb) attempt('node-tap', () => suite.claim('node-tap') && follow(test, file));
   };
-  createHook(/** @type {any} */ ({ init, before, trackPromises: false })).enable();
+  suite.lookOutFor('node-tap', createHook(/** @type {any} */ ({ init, before, trackPromises: false })));
 }
 
 /** @param {string} file */

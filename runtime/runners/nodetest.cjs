@@ -83,7 +83,7 @@ function onTestClass(use) {
     hook.disable();
     attempt('node-test', () => use(Object.getPrototypeOf(test)));
   };
-  const hook = createHook(/** @type {any} */ ({ init, trackPromises: false })).enable();
+  const hook = suite.lookOutFor('node-test', createHook(/** @type {any} */ ({ init, trackPromises: false })));
 }
 
 /**

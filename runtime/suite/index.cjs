@@ -16,6 +16,8 @@ const { arrange, chooseFiles, familyRank, fileRank, rank } = require('./selectio
 /** @type {Set<string>} */
 const announced = new Set();
 let hasClaimed = false;
+/** @type {{ name: string, stop: () => void }[]} */
+const lookouts = [];
 
 /**
  * Takes over the global object that tests will see.
@@ -88,9 +90,20 @@ function claim(name) {
   process.env.FLAKE_MONSTER_RUNNER = name;
   if (!hasClaimed) watchEnding();
   hasClaimed = true;
+  for (const lookout of lookouts.splice(0)) if (lookout.name !== name) lookout.stop();
   announced.add(name);
   log({ e: 'runner', name, directory: process.cwd() });
   return true;
+}
+
+/**
+ * An async hook slows every promise, so one that looks out for a runner ends when the process turns out to be another's.
+ * @param {string} name
+ * @param {import('node:async_hooks').AsyncHook} hook
+ */
+function lookOutFor(name, hook) {
+  lookouts.push({ name, stop: () => hook.disable() });
+  return hook.enable();
 }
 
 /** Tells how this process ends, since the command's exit code may not. The listeners change nothing. */
@@ -188,6 +201,7 @@ module.exports = {
   familyRank,
   fault,
   fileRank,
+  lookOutFor,
   note,
   plan,
   rank,

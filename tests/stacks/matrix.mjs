@@ -29,6 +29,10 @@ const tap = (version, row) => ({
   ...{ group: 'node-tap', label: version, suite: 'tape-cjs', packages: { tap: version }, ...row },
   files: { 'test/search.test.js': (text) => text.replace(/const test = require\('tape'\)/, "const { test } = require('tap')") },
 });
+const nx = (version, how, files) => jest(`Nx ${version} with ${how}`, {
+  ...{ packages: { jest: '30.5.2', nx: version, '@nx/jest': version, typescript: '5.9.3' }, script: 'nx run app:check', nodes: [24] },
+  files: { 'nx.json': '{}', 'jest.config.js': 'module.exports = {};', ...files },
+});
 const component = (label, name, text, packages, plugin, line) => vitest(label, {
   ...{ group: 'Sources', packages: { ...VITEST, ...packages }, culprit: `src/${name}:${line}`, quick: true },
   files: { [`src/${name}`]: text, 'src/search.ts': `export { search } from './${name}';\n`, ...vitestConfig({}, plugin, 'plugin()') },
@@ -96,10 +100,8 @@ test('keeps the newest result', async () => {
     ...{ suite: 'jest-ts', culprit: 'src/search.ts:7', script: `jest --config '${json({ transform: { ts$: '@swc/jest' } })}'` },
     packages: { jest: '30.5.2', '@swc/jest': '0.2.39', '@swc/core': '1.16.32' },
   }),
-  jest('Nx 24.0.6', {
-    ...{ packages: { jest: '30.5.2', nx: '24.0.6', '@nx/jest': '24.0.6', typescript: '5.9.3' }, script: 'nx run app:check', nodes: [24] },
-    files: { 'nx.json': '{}', 'jest.config.js': 'module.exports = {};', 'project.json': json({ name: 'app', targets: { check: { executor: '@nx/jest:jest', cache: true, options: { jestConfig: 'jest.config.js' } } } }) },
-  }),
+  nx('22.7.12', 'its executor', { 'project.json': json({ name: 'app', targets: { check: { executor: '@nx/jest:jest', cache: true, options: { jestConfig: 'jest.config.js' } } } }) }),
+  nx('24.0.6', 'its plugin', { 'project.json': json({ name: 'app' }), 'nx.json': json({ plugins: [{ plugin: '@nx/jest/plugin', options: { targetName: 'check' } }] }) }),
   jest('react-scripts 5.0.1', { packages: { 'react-scripts': '5.0.1', react: '19.3.1' }, script: "react-scripts test --roots test --testMatch '**/*.test.js'" }),
   jest('`next/jest` of Next.js 16.5.3', {
     packages: { jest: '30.5.2', next: '16.5.3', react: '19.3.1', 'react-dom': '19.3.1' },
