@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 // pytest under `hunt`: the runs that it takes to name one polluter among 500 tests, and what the plugin adds to a run.
-// With `dataset`, it hunts in the packages of pytest-packages.json instead, whose labels are from the International
+// With `dataset [names]`, it hunts in the packages of pytest-packages.json instead, whose labels are from the International
 // Dataset of Flaky Tests (University of Illinois). PYTHON names an interpreter with pytest.
 import fs from 'node:fs';
 import path from 'node:path';
@@ -47,7 +47,8 @@ function generated() {
 function dataset() {
   /** @type {{ repository: string, commit: string, tests: string[] }[]} */
   const packages = JSON.parse(fs.readFileSync(path.join(REPOSITORY, 'benches/pytest-packages.json'), 'utf8'));
-  for (const { repository, commit, tests } of packages) {
+  const names = process.argv.slice(3);
+  for (const { repository, commit, tests } of packages.filter((one) => names.length === 0 || names.includes(path.basename(one.repository)))) {
     const cwd = checkout(path.basename(repository), repository, commit);
     const { findings, totalRuns } = job(['hunt', '--thorough', '--dimensions', 'order'], cwd);
     console.log(`${repository}: ${totalRuns} runs, ${findings.filter(({ cause }) => cause === 'order').length} tests depend on order`);

@@ -3,6 +3,7 @@
 'use strict';
 
 const path = require('node:path');
+const { escapeRegExp } = require('../host/argv.cjs');
 const { attempt, plan } = require('../host/plan.cjs');
 const suite = require('../suite/index.cjs');
 
@@ -36,6 +37,8 @@ function adjust(resolved) {
   const configs = resolved.configs.map((/** @type {any} */ project) => ({
     ...project,
     ...(plan.ordered && { randomize: false }),
+    // A project that transforms its dependencies too may take our setup file for an asset.
+    transformIgnorePatterns: [...project.transformIgnorePatterns, escapeRegExp(__dirname)],
     setupFilesAfterEnv: [path.join(__dirname, 'jest-setup.cjs'), ...project.setupFilesAfterEnv],
   }));
   return { ...resolved, globalConfig, configs };

@@ -65,7 +65,7 @@ impl TestId {
 
 impl fmt::Display for TestId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !self.file.is_empty() {
+        if !self.file.is_empty() && !(self.is_python() && self.name == self.file) {
             write!(f, "{}{}", self.file, if self.is_python() { "::" } else { " > " })?;
         }
         f.write_str(&self.name)?;
