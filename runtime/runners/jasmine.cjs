@@ -25,6 +25,7 @@ function onLoad({ prototype }) {
   patched.add(prototype);
   const { loadSpecs } = prototype;
   if (!prototype._loadFiles) throw new Error('it has no _loadFiles');
+  /** @this {any} */
   prototype.loadSpecs = async function () {
     // A spec may itself run Jasmine.
     prototype.loadSpecs = loadSpecs;

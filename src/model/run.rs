@@ -65,7 +65,8 @@ impl TestId {
 
 impl fmt::Display for TestId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !self.file.is_empty() && !(self.is_python() && self.name == self.file) {
+        let is_a_whole_module = self.is_python() && self.name == self.file;
+        if !self.file.is_empty() && !is_a_whole_module {
             write!(f, "{}{}", self.file, if self.is_python() { "::" } else { " > " })?;
         }
         f.write_str(&self.name)?;

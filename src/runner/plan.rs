@@ -21,6 +21,9 @@ use crate::{
     schedule::{Machine, Schedule},
 };
 
+/// Site key to call (0 for all) to milliseconds.
+type PinTable = BTreeMap<String, BTreeMap<u32, u32>>;
+
 /// The delays of one run.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
@@ -35,7 +38,7 @@ pub struct Delays {
     pub realistic: Option<bool>,
     /// The tests that get pins of their own in place of all this.
     #[serde(skip)]
-    pub own_pins: Vec<(TestId, BTreeMap<String, BTreeMap<u32, u32>>)>,
+    pub own_pins: Vec<(TestId, PinTable)>,
     /// Absent if the run has delays alone.
     #[serde(skip)]
     pub machine: Option<Machine>,
