@@ -242,7 +242,9 @@ fn what_version_1_stored_still_opens() {
     let report = in_repository("fixtures/stored/v1/report.json");
     let stored: serde_json::Value = serde_json::from_slice(&fs::read(&report).unwrap()).unwrap();
     let opened = Project::new(&[]).run(&["report", "--json", report.to_str().unwrap()]).exits(1).json();
-    assert_eq!(opened["findings"], stored["findings"]);
+    for (field, value) in stored["findings"][0].as_object().unwrap() {
+        assert_eq!(&opened["findings"][0][field], value, "{field}");
+    }
 }
 
 #[test]

@@ -16,6 +16,8 @@ fn shell(project: &Project, line: &str) -> Ran {
         .env_remove("PYTHONDONTWRITEBYTECODE")
         .env_remove("VIRTUAL_ENV")
         .env_remove("PYTHONHASHSEED");
+    // It imports NumPy at every start, so only the tests that are about it load it.
+    command.env("PYTEST_ADDOPTS", "-p no:randomly");
     Ran::of(command.args(["-c", &line.replace("flake-monster", &format!("'{BINARY}'"))]))
 }
 
@@ -95,7 +97,7 @@ class Old(unittest.TestCase):
     );
     project.write("test_absent.py", "import absent\n");
     project.write("test_z.py", "import os\ndef test_exits(): os._exit(0)\n");
-    let line = "flake-monster tally --runs 1 --json --cmd 'PYTHONPATH=src pytest -x --reruns 1 --doctest-modules'";
+    let line = "flake-monster tally --runs 1 --json --cmd 'PYTEST_ADDOPTS= PYTHONPATH=src pytest -x --reruns 1 --doctest-modules'";
     let report = shell(&project, line).exits(1).json();
     let failing = [
         "test_absent.py",
@@ -120,7 +122,7 @@ fn numpy_is_seeded_unless_the_project_has_seeded_it() {
     let report = shell(&project, "flake-monster hunt --seed 1 --dimensions SEED --json").exits(1).json();
     assert_eq!(finding(&report, "test_draws")["generator"], "numpy.random");
     project.write("conftest.py", "import numpy\nnumpy.random.seed(0)\n");
-    shell(&project, "flake-monster tally --seed 1 --runs 5 --cmd 'pytest -p no:randomly'").exits(0);
+    shell(&project, "flake-monster tally --seed 1 --runs 5").exits(0);
 }
 
 #[test]
@@ -128,7 +130,7 @@ fn why_starts_from_pytests_own_output() {
     let project = with_tests(
         "seen = []\nclass TestCart:\n    def test_empty(self): assert not seen\ndef test_adds(): seen.append(1)\n",
     );
-    let failing = "pytest -p no:randomly test_it.py::test_adds test_it.py::TestCart --junitxml ci.xml > ci.log";
+    let failing = "pytest test_it.py::test_adds test_it.py::TestCart --junitxml ci.xml > ci.log";
     shell(&project, failing).exits(1);
     let report = shell(&project, "flake-monster why ci.log ci.xml --seed 1 --json").exits(1).json();
     let found = finding(&report, "TestCart::test_empty");

@@ -33,7 +33,6 @@ const createPageHost = (realm, address) => {
   return {
     now: () => (realm.performance || realm.Date).now(),
     allows: () => true,
-    isTimerTurn: () => false,
     log,
     drain: (done) => {
       let ticks = DRAIN_TICKS;

@@ -48,10 +48,7 @@ const createWatch = (context, parts) => {
       // the user's code has just settled follows it by microtasks, however slow the machine.
       let isOperation = alreadySettled ? wait.kind !== Kind.AwaitStored && wait.kind !== Kind.ThenStored : !turns.justResumed(called);
       const instant = turns.isSameTurn(called);
-      if (!instant && host.isTimerTurn()) wait.pass.unreal = 'late_timer';
-      // An iterator that has its next item at hand gives a value, and the promise round it is only the protocol's.
-      if (instant && wait.kind === Kind.ForAwait) wait.pass.unreal = 'plain_value';
-      if (host.ended) isOperation = host.ended(wait, promise, isOperation);
+      if (host.ended) isOperation = host.ended(wait, promise, isOperation, instant);
       if (isOperation || context.plan.pins) parts.pauses.start(wait.site, wait.pass, instant, resume);
       else resume();
     };

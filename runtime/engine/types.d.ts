@@ -59,13 +59,11 @@ export interface Host {
   now(): number;
   /** Whether the time budget has room for another delay. */
   allows(): boolean;
-  /** Whether the code that runs now was woken by a timer. */
-  isTimerTurn(): boolean;
   log(event: RuntimeEvent): void;
   /** The user's code is at a site. Only Node's host keeps a trace. */
   passed?: (pass: Pass) => void;
-  /** What a wait is for has ended, and any delay comes next. The host may know better whether it was an operation. */
-  ended?: (wait: Wait, promise: object, seemsAnOperation: boolean) => boolean;
+  /** What a wait is for has ended, and any delay comes next. The host may know better whether it was an operation, and a real one. */
+  ended?: (wait: Wait, promise: object, seemsAnOperation: boolean, instant: boolean) => boolean;
   /** Calls `done` once the pending microtasks have run. */
   drain(done: () => void): void;
   wait(hold: Hold, done: (waited: number) => void): void;

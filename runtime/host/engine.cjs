@@ -2,6 +2,7 @@
 'use strict';
 
 const { createEngine } = require('../engine/create.cjs');
+const { Kind } = require('../engine/tags.cjs');
 const { describe, ofWait, requests } = require('./origin.cjs');
 const { plan, log } = require('./plan.cjs');
 const { now } = require('./time.cjs');
@@ -21,7 +22,10 @@ function passed(pass) {
 }
 
 /** @type {NonNullable<import('../engine/types').Host['ended']>} */
-function ended({ site, pass }, promise, seemsAnOperation) {
+function ended({ site, kind, pass }, promise, seemsAnOperation, instant) {
+  if (!instant && timers.isTimerTurn()) pass.unreal = 'late_timer';
+  // An iterator that has its next item at hand gives a value, and the promise round it is only the protocol's.
+  if (instant && kind === Kind.ForAwait) pass.unreal = 'plain_value';
   const { call, origin, unreal } = pass;
   // Two requests to a mock server can end in one turn, and neither follows from the other.
   const isOperation = seemsAnOperation || (plan.machine !== undefined && requests.has(promise));
@@ -36,7 +40,7 @@ function ended({ site, pass }, promise, seemsAnOperation) {
 function engine() {
   if (built) return built;
   /** @type {import('../engine/types').Host} */
-  const host = { now, allows: waits.allows, wait: waits.wait, log, passed, ended, drain: timers.drain, isTimerTurn: timers.isTimerTurn };
+  const host = { now, allows: waits.allows, wait: waits.wait, log, passed, ended, drain: timers.drain };
   built = /** @type {import('../engine/types').Realm} */ (globalThis)[KEY] ?? createEngine(globalThis, plan, host);
   Object.defineProperty(globalThis, KEY, { value: built, configurable: true });
   timers.start();

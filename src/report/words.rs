@@ -39,7 +39,11 @@ pub fn reach(report: &Report) -> impl Iterator<Item = Fact> {
             .filter(|did| !did.is_empty())
             .map(|did| format!(" They {did}."))
             .unwrap_or_default();
-        ("Reach", format!("The tests reached {} of {}{package}.{did}", reach.reached, count(reach.sites, "site")))
+        let sites = match reach.sites {
+            0 => format!("had no async code to reach{package}"),
+            all => format!("reached {} of {}{package}", reach.reached, count(all, "site")),
+        };
+        ("Reach", format!("The tests {sites}.{did}"))
     });
     packages.chain(undisturbed)
 }

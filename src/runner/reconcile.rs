@@ -61,7 +61,8 @@ pub(super) fn run(mut events: RunnerEvents, finished: &Finished, request: &Reque
 /// A test that takes its runner down never reports, and in a first run nothing else would miss it.
 fn add_fatal_test(events: &mut RunnerEvents) {
     let last = events.began.iter().max().map(|(_, test)| test.clone());
-    let is_unreported = |test: &TestId| events.tests.iter().all(|one| one.test != *test);
+    let is_unreported =
+        |test: &TestId| !events.faults.contains_key(&test.file) && events.tests.iter().all(|one| one.test != *test);
     if let Some(test) = last.filter(|test| events.exits.any_unheard && is_unreported(test)) {
         let failure = Failure::new("it has no result: the runner's process ended while it ran");
         events.tests.push(ReportedTest::new(test, Outcome::Failed(failure), 0.0));

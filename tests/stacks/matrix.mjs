@@ -34,7 +34,7 @@ const nx = (version, how, files) => jest(`Nx ${version} with ${how}`, {
   files: { 'nx.json': '{}', 'jest.config.js': 'module.exports = {};', ...files },
 });
 const component = (label, name, text, packages, plugin, line) => vitest(label, {
-  ...{ group: 'Sources', packages: { ...VITEST, ...packages }, culprit: `src/${name}:${line}`, quick: true },
+  ...{ group: 'Sources', packages: { ...VITEST, ...packages }, culprit: `src/${name}:${line}`, quick: name.endsWith('.vue') },
   files: { [`src/${name}`]: text, 'src/search.ts': `export { search } from './${name}';\n`, ...vitestConfig({}, plugin, 'plugin()') },
 });
 const pnpm = (version, row) => ({
@@ -47,7 +47,7 @@ const yarn = (label, manager, row) => ({ group: 'Package managers', label, suite
 export const MATRIX = [
   { group: 'node:test', label: 'ES modules', suite: 'node-test-esm', nodes: EVERY_NODE, orders: true },
   {
-    ...{ group: 'node:test', label: 'a folder named `[id]`', suite: 'node-test-esm', nodes: EVERY_NODE, orders: true, quick: true },
+    ...{ group: 'node:test', label: 'a folder named `[id]`', suite: 'node-test-esm', nodes: EVERY_NODE, orders: true },
     files: { 'test/[id]/page.test.js': "import { test } from 'node:test';\ntest('renders', () => {});\n" },
   },
   {
@@ -59,7 +59,7 @@ export const MATRIX = [
     files: { 'src/search.js': "module.exports = require('./search.mjs');\n", 'src/search.mjs': search() },
   },
 
-  vitest('1.6.1', { packages: { vitest: '1.6.1' }, orders: true, quick: true }),
+  vitest('1.6.1', { packages: { vitest: '1.6.1' }, orders: true }),
   vitest('2.1.9, with `--reporter`', { packages: { vitest: '2.1.9' }, script: 'vitest --reporter=dot' }),
   vitest('3.2.7', { packages: { vitest: '3.2.7' }, orders: true }),
   vitest('4.1.12', { nodes: EVERY_NODE }),
@@ -108,7 +108,7 @@ test('keeps the newest result', async () => {
     files: { 'pages/index.js': 'export default () => null;\n', 'jest.config.js': "module.exports = require('next/jest')({ dir: './' })({});\n" },
   }),
 
-  mocha('8.4.0', { orders: true, quick: true }),
+  mocha('8.4.0', { orders: true }),
   ...['9.2.2', '10.8.2', '11.8.0'].map((version) => mocha(version)),
   mocha('12.0.3', { nodes: EVERY_NODE }),
   ...['8.4.0', '12.0.3'].map((version) => mocha(version, {

@@ -219,7 +219,9 @@ impl Search<'_, '_, '_> {
             if let Some(found) = self.try_exactly(&pair, pinned.culprits.clone())?
                 && self.probes.passes_in(test, &pair)?
             {
-                return Ok(Pinned { leaked_by: Some(suspect.clone()), ..found });
+                // A tick of the clock makes no work outlive its test. The earlier one has only warmed up the code.
+                let is_a_leak = found.culprits.iter().any(|culprit| culprit.kind != SiteKind::Clock);
+                return Ok(Pinned { leaked_by: is_a_leak.then(|| suspect.clone()), ..found });
             }
         }
         // The tests between the two may be what gives the work its time to land.

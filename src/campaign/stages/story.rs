@@ -36,7 +36,7 @@ pub fn tell(sources: &Sources, finding: &mut Finding, failing: &Run, passing: Op
     };
     let story = &mut finding.story;
     // Without a trace of the test, nothing tells who should have waited.
-    story.change = (!beats.is_empty()).then(|| side_to_change(sources, culprit, overtaking, failing));
+    story.change = side_to_change(sources, culprit, overtaking, failing).filter(|_| !beats.is_empty());
     let Some(found) = overtaking else { return };
     story.overtaken_by = line_to_blame(&beats[found.overtaker], culprit).or(story.failed_at.clone());
     story.margin_ms = Some((found.margin_ms.round() as u32).clamp(1, culprit.delay_ms.max(1)));
@@ -58,7 +58,7 @@ fn line_to_blame(overtaker: &Beat, culprit: &Culprit) -> Option<Line> {
     Some(caller.filter(|_| *line == culprit.place()).unwrap_or(line).clone())
 }
 
-fn side_to_change(sources: &Sources, culprit: &Culprit, overtaking: Option<Overtaking>, run: &Run) -> Side {
+fn side_to_change(sources: &Sources, culprit: &Culprit, overtaking: Option<Overtaking>, run: &Run) -> Option<Side> {
     let test_reads_a_clock = run.points_reached.iter().any(|(file, _)| is_test_path(file));
     let code_drops_it = |line: &Line| !is_test_path(&line.file) && sources.drops_a_result_at(line);
     let is_the_codes = match (culprit.kind, overtaking.map(|found| found.change)) {
@@ -66,10 +66,11 @@ fn side_to_change(sources: &Sources, culprit: &Culprit, overtaking: Option<Overt
         (_, Some(Some(side))) => side == Side::Code,
         (_, Some(None)) => [culprit.place()].iter().chain(&culprit.origin.called_from).any(code_drops_it),
         (SiteKind::Stream, None) => true,
-        (SiteKind::Clock, None) => culprit.phase == Some(Phase::NextMs) && !test_reads_a_clock,
+        // Both reads are the code's. Whether it should keep the first, or the test asks too much, only a person can tell.
+        (SiteKind::Clock, None) if culprit.phase == Some(Phase::NextMs) && !test_reads_a_clock => return None,
         _ => false,
     };
-    if is_the_codes { Side::Code } else { Side::Test }
+    Some(if is_the_codes { Side::Code } else { Side::Test })
 }
 
 struct Teller<'t> {
