@@ -22,8 +22,10 @@ function tell(names) {
  * @param {() => string[]} list
  */
 function tellOfSandbox(list) {
-  hasSandbox = true;
-  if (plan.isFirstRun) tell(list());
+  const names = plan.isFirstRun ? list() : [];
+  // Old versions of Jest show an empty list.
+  hasSandbox ||= names.length > 0;
+  tell(names);
 }
 
 /** Only the debugger knows of ES modules too. It names every script as it is switched on. */

@@ -1,6 +1,9 @@
 //! Chooses the files that get delays. Links are never followed, so each is inside the project.
 
-use std::{collections::BTreeSet, path::Path};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use anyhow::Result;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
@@ -9,6 +12,7 @@ use super::relative;
 use crate::{
     instrument::language_of,
     model::{Recipe, STATE_DIR, is_test_path, usage},
+    process::git,
 };
 
 /// Left out at any depth, unless a glob names them.
@@ -103,14 +107,35 @@ pub fn not_ignored(root: &Path, directory: &str) -> BTreeSet<String> {
     let mut walk = ignore::WalkBuilder::new(root.join(directory));
     let top = root.to_owned();
     walk.hidden(false).ignore(false).require_git(in_git).parents(in_git).filter_entry(move |entry| {
-        let (folder, path) = (entry.file_type().is_some_and(|kind| kind.is_dir()), entry.path());
-        !folder
-            || !(FOREIGN.iter().any(|name| path.ends_with(name))
-                || is_output(&top, path)
-                || [".git", "pyvenv.cfg"].iter().any(|mark| path.join(mark).exists()))
+        !entry.file_type().is_some_and(|kind| kind.is_dir()) || !is_passed_by(&top, entry.path())
     });
     let files = walk.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
-    files.filter_map(|entry| relative(root, entry.path())).collect()
+    let tracked = if in_git { tracked_despite_a_pattern(root, &root.join(directory)) } else { Vec::new() };
+    files.map(ignore::DirEntry::into_path).chain(tracked).filter_map(|path| relative(root, &path)).collect()
+}
+
+fn is_passed_by(root: &Path, folder: &Path) -> bool {
+    FOREIGN.iter().any(|name| folder.ends_with(name))
+        || is_output(root, folder)
+        || [".git", "pyvenv.cfg"].iter().any(|mark| folder.join(mark).exists())
+}
+
+/// A pattern such as `index.js`, meant for a built file, does not make git ignore a `src/index.js` that it tracks.
+fn tracked_despite_a_pattern(root: &Path, folder: &Path) -> Vec<PathBuf> {
+    let Ok(listed) = git(folder, &["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]) else {
+        return Vec::new();
+    };
+    let is_plain = |path: &PathBuf| {
+        let mut between = path.ancestors().skip(1).take_while(|inner| *inner != folder);
+        path.is_file()
+            && dunce::canonicalize(path).is_ok_and(|real| real == *path)
+            && !between.any(|inner| is_passed_by(root, inner))
+    };
+    String::from_utf8_lossy(&listed.stdout)
+        .split_terminator('\0')
+        .map(|name| folder.join(name))
+        .filter(is_plain)
+        .collect()
 }
 
 /// The files that `glob` names: a path, everything in a folder, or a pattern from the root.
@@ -166,6 +191,21 @@ mod tests {
     use std::fs;
 
     use super::*;
+
+    #[test]
+    fn a_file_that_git_tracks_is_not_ignored() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = dunce::canonicalize(folder.path()).unwrap();
+        for (path, text) in [(".gitignore", "index.js"), ("index.js", ""), ("src/index.js", ""), ("dist/index.js", "")]
+        {
+            fs::create_dir_all(root.join(path).parent().unwrap()).unwrap();
+            fs::write(root.join(path), text).unwrap();
+        }
+        for args in [&["init"][..], &["add", "--force", "src", "dist"]] {
+            assert!(git(&root, args).unwrap().success);
+        }
+        assert_eq!(files(&root, &Recipe::default()).unwrap().sources, ["src/index.js"]);
+    }
 
     #[test]
     fn a_folders_name_hides_only_a_packages_output_and_tests() {
