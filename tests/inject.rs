@@ -242,8 +242,16 @@ fn what_version_1_stored_still_opens() {
     let report = in_repository("fixtures/stored/v1/report.json");
     let stored: serde_json::Value = serde_json::from_slice(&fs::read(&report).unwrap()).unwrap();
     let opened = Project::new(&[]).run(&["report", "--json", report.to_str().unwrap()]).exits(1).json();
-    for (field, value) in stored["findings"][0].as_object().unwrap() {
-        assert_eq!(&opened["findings"][0][field], value, "{field}");
+    assert!(keeps(&opened["findings"], &stored["findings"]), "{opened:#}");
+}
+
+/// Whether `new` has all that `old` has. It may have more fields.
+fn keeps(new: &serde_json::Value, old: &serde_json::Value) -> bool {
+    use serde_json::Value::{Array, Object};
+    match (new, old) {
+        (Object(new), Object(old)) => old.iter().all(|(key, old)| new.get(key).is_some_and(|new| keeps(new, old))),
+        (Array(new), Array(old)) => new.len() == old.len() && new.iter().zip(old).all(|(new, old)| keeps(new, old)),
+        _ => new == old,
     }
 }
 
