@@ -67,6 +67,29 @@ fn projects_that_no_machine_can_break_do_not_gate() {
 }
 
 #[test]
+fn a_file_stream_that_is_destroyed_during_a_late_read_closes_after_it() {
+    let script = "const stream = require('node:fs').createReadStream('a.js').resume();
+stream.on('ready', () => setImmediate(() => stream.destroy())).on('close', () => console.log('closed'));\n";
+    assert_eq!(printed(script, "1:1@finish=300"), "closed");
+}
+
+#[test]
+fn a_value_that_a_library_wraps_in_a_promise_is_never_late_but_a_mock_is() {
+    for (library, exit) in [("compose", 0), ("some-mock", 1)] {
+        let project = project(
+            "test('at once', async () => {
+  const seen = []; require('./app.js')(seen); await sleep(1); assert.deepEqual(seen, [1]);
+});\n",
+        );
+        project
+            .write(&format!("node_modules/{library}/index.js"), "module.exports = (value) => Promise.resolve(value);");
+        let app = format!("module.exports = async (seen) => seen.push(await require('{library}')(1));\n");
+        project.write("app.js", app);
+        scan(&project, exit);
+    }
+}
+
+#[test]
 fn a_stall_moves_every_clock_and_keeps_timers_in_order() {
     let script = "const order = [], start = [Date.now(), performance.now(), process.hrtime()];
 [10, 20, 30].forEach((ms) => setTimeout(() => order.push(ms), ms));

@@ -26,6 +26,7 @@ const createGate = (Maker) => {
 const createWatch = (context, parts) => {
   const realm = context.realm;
   const Native = realm.Promise;
+  const settled = Native.resolve();
   const turns = parts.turns;
   const host = context.host;
   /** What to wait for in place of each watched promise, so that all who wait wake together, in order. @type {WeakMap<object, unknown>} */
@@ -53,7 +54,7 @@ const createWatch = (context, parts) => {
       else resume();
     };
     promise.then(settle(true), settle(false));
-    Native.resolve().then(() => (alreadySettled = false));
+    settled.then(() => (alreadySettled = false));
   };
 
   /** A hand-off has no delay. It is watched so that what it wakes is not taken for an operation. @type {(promise: Promise<unknown>, site: import('./types').Site) => void} */

@@ -91,6 +91,17 @@ function isProgramCalling(below, through) {
 }
 
 /**
+ * The installed package whose code called, unless it is a runner's.
+ * @param {Function} below our function that the caller called
+ * @returns {string | undefined}
+ */
+function libraryCalling(below) {
+  const name = framesBelow(below, 1)[0]?.getFileName();
+  const script = name && !isOurs(name) ? scriptOf(name) : undefined;
+  return script?.owner === 'library' ? script.file.match(/.*node_modules\/((@[^/]+\/)?[^/]+)/)?.[1] : undefined;
+}
+
+/**
  * @param {NodeJS.CallSite} frame
  * @param {NodeJS.CallSite[]} frames the stack that it is part of
  * @param {() => { stack: unknown }} mapped the same stack
@@ -156,4 +167,4 @@ function callerOf(below, throughNode = false, skip = 0) {
   return context.inherited;
 }
 
-module.exports = { callerOf, callersOf, context, isProgramCalling };
+module.exports = { callerOf, callersOf, context, isProgramCalling, libraryCalling };

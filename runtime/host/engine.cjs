@@ -3,7 +3,7 @@
 
 const { createEngine } = require('../engine/create.cjs');
 const { Kind } = require('../engine/tags.cjs');
-const { describe, ofWait, requests } = require('./origin.cjs');
+const { describe, ofWait, requests, wrappedValues } = require('./origin.cjs');
 const { plan, log } = require('./plan.cjs');
 const { now } = require('./time.cjs');
 const timers = require('./timers.cjs');
@@ -26,9 +26,11 @@ function ended({ site, kind, pass }, promise, seemsAnOperation, instant) {
   if (!instant && timers.isTimerTurn()) pass.unreal = 'late_timer';
   // An iterator that has its next item at hand gives a value, and the promise round it is only the protocol's.
   if (instant && kind === Kind.ForAwait) pass.unreal = 'plain_value';
+  const isWrappedValue = wrappedValues.has(promise);
+  if (isWrappedValue) pass.unreal = 'plain_value';
   const { call, origin, unreal } = pass;
   // Two requests to a mock server can end in one turn, and neither follows from the other.
-  const isOperation = seemsAnOperation || (plan.machine !== undefined && requests.has(promise));
+  const isOperation = (seemsAnOperation && !isWrappedValue) || (plan.machine !== undefined && requests.has(promise));
   if (call && isOperation && trace.hasRoom()) {
     const overlapped = call < site.calls || undefined;
     trace.moment({ what: 'ended', key: site.key, call, unreal, overlapped, ...(waits.isHolding() ? describe(origin) : { detail: origin?.detail }) });

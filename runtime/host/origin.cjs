@@ -21,6 +21,8 @@ const earlierWaits = new Map();
 
 /** The promises that a mock server's `fetch` has given. @type {WeakSet<object>} */
 const requests = new WeakSet();
+/** The promises that a library has put round a plain value. @type {WeakSet<object>} */
+const wrappedValues = new WeakSet();
 
 /**
  * An operation is starting.
@@ -68,4 +70,4 @@ function describe(origin) {
   return { detail: origin?.detail, calledFrom };
 }
 
-module.exports = { describe, ofOperation, ofWait, requests, reset: () => earlierWaits.clear() };
+module.exports = { describe, ofOperation, ofWait, requests, wrappedValues, reset: () => earlierWaits.clear() };
