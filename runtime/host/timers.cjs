@@ -10,7 +10,7 @@ const { after, isSettingOwnTimer } = require('./time.cjs');
 
 /**
  * Node's own fields of a timer. `_idleNext` is null while it runs, and `_idleStart` until it is set.
- * @typedef {{ _destroyed: boolean, _idleStart: number | null, _idleTimeout: number, _idleNext: unknown, _repeat: unknown, refresh(): void }} Timeout
+ * @typedef {{ _destroyed: boolean, _idleStart: number | null, _idleTimeout: number, _idleNext: unknown, _repeat: unknown, _onTimeout?: Function, refresh(): void }} Timeout
  * @typedef {object} Timer
  * @property {Timeout} timeout
  * @property {boolean} [movable] it is the program's, and not the runner's or Node's
@@ -81,8 +81,11 @@ const dueOf = ({ timeout, moved }) => (moved?.start === timeout._idleStart ? mov
 
 const pending = () => [...timers.values()].filter(({ timeout }) => !timeout._destroyed && timeout._idleStart !== null && timeout._idleNext);
 
+/** An HTTP server drops its cached `Date` header each second, which wakes nothing. @param {Timer} timer */
+const isHousekeeping = ({ timeout, movable }) => !movable && timeout._onTimeout?.name === 'resetCache';
+
 /** Milliseconds until the next timer. */
-const untilNext = () => pending().reduce((first, timer) => Math.min(first, dueOf(timer)), Infinity) - loopTime();
+const untilNext = () => pending().filter((timer) => !isHousekeeping(timer)).reduce((first, timer) => Math.min(first, dueOf(timer)), Infinity) - loopTime();
 
 /**
  * Makes the program's timers fall due as if `ms` had passed, in the order that they had.

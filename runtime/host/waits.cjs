@@ -8,6 +8,7 @@ const { isBun } = require('./bun.cjs');
 const { callerOf } = require('./caller.cjs');
 const { describe } = require('./origin.cjs');
 const { plan, log } = require('./plan.cjs');
+const sockets = require('./sockets.cjs');
 const { after, now } = require('./time.cjs');
 const timers = require('./timers.cjs');
 const trace = require('./trace.cjs');
@@ -29,7 +30,9 @@ const state = {
 
 /** A few delays in a row can outlast a timer that one could not, so the horizon is three delays. */
 function idle() {
-  return !isBun && state.operations === 0 && timers.untilNext() > 3 * plan.max && activeResources().every((name) => AMBIENT.test(name));
+  if (isBun || state.operations > 0 || timers.untilNext() <= 3 * plan.max) return false;
+  const busy = activeResources().filter((name) => !AMBIENT.test(name));
+  return busy.length === 0 || (busy.every((name) => name === 'TCPSocketWrap') && sockets.areSilent(busy.length));
 }
 
 function poll() {

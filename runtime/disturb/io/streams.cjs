@@ -3,6 +3,7 @@
 
 const { callerOf } = require('../../host/caller.cjs');
 const { ofOperation } = require('../../host/origin.cjs');
+const sockets = require('../../host/sockets.cjs');
 const { afterEach, intercept, override } = require('../patch.cjs');
 const { ofChild, ofSocket, withTarget } = require('./details.cjs');
 const { delayFor } = require('./operation.cjs');
@@ -31,6 +32,7 @@ function slowToRead(stream, caller) {
     if (chunks.at(-1)?.[0] === null) stream.read(0);
   };
   override(stream, 'push', (/** @type {unknown[]} */ ...chunk) => {
+    if (chunk[0] === null) sockets.ended.add(stream);
     if (queue) return queue.push(chunk) < 64;
     const delay = chunk[0] !== null && delayFor(/** @type {Caller} */ (readers.get(stream)), 'finish', true);
     if (!delay) return push.apply(stream, chunk);
@@ -62,11 +64,43 @@ function slowMethod(object, name, caller, phase) {
   });
 }
 
+/**
+ * Makes a file stream's operations late. As with a slow disk, the file is closed only after the one in progress.
+ * @param {any} stream
+ * @param {string[]} names
+ * @param {Caller} caller
+ * @param {import('./operation.cjs').Phase} phase
+ */
+function slowFile(stream, names, caller, phase) {
+  let isWaiting = false;
+  /** @type {(() => void) | undefined} */
+  let close;
+  for (const name of names.filter((name) => stream[name])) {
+    const original = stream[name];
+    override(stream, name, (/** @type {unknown[]} */ ...args) => {
+      const operate = () => {
+        isWaiting = false;
+        original.apply(stream, args);
+        close?.();
+      };
+      const delay = delayFor(caller, phase, true);
+      isWaiting = Boolean(delay);
+      if (delay) delay(operate);
+      else operate();
+    });
+  }
+  const { _destroy } = stream;
+  override(stream, '_destroy', (/** @type {unknown[]} */ ...args) => {
+    if (isWaiting) close = () => _destroy.apply(stream, args);
+    else _destroy.apply(stream, args);
+  });
+}
+
 function install() {
   const fs = require('node:fs');
-  afterEach(fs, 'createReadStream', (stream) => withTarget('reading')([stream.path]), (stream, caller) => slowMethod(stream, '_read', caller, 'finish'));
+  afterEach(fs, 'createReadStream', (stream) => withTarget('reading')([stream.path]), (stream, caller) => slowFile(stream, ['_read'], caller, 'finish'));
   afterEach(fs, 'createWriteStream', (stream) => withTarget('writing')([stream.path]), (stream, caller) => {
-    for (const name of ['_construct', '_write', '_writev']) slowMethod(stream, name, caller, 'start');
+    slowFile(stream, ['_construct', '_write', '_writev'], caller, 'start');
   });
   afterEach(require('node:net').Socket.prototype, 'connect', ofSocket, (socket, caller) => {
     slowToRead(socket, caller);
