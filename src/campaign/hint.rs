@@ -57,7 +57,7 @@ pub fn for_timing(finding: &Finding, nature: Option<Nature>) -> String {
         }
         (Verdict::Flaky, _) if first.is_some() => "Other code overtakes this wait; make that code await it, or check afterwards that its result is still current.".into(),
         (Verdict::Unexplained, _) if matches!(finding.trigger.condition.timing, Timing::Pinned(_)) => "It failed under the delays that --site names.".into(),
-        (Verdict::Unexplained, _) => "It failed under delays; run again without --no-explain, or with a higher --max-runs, to find the line.".into(),
+        (Verdict::Unexplained, _) => "It failed under delays; to find the line, run again without --no-explain, or with a higher --max-runs or --time-budget.".into(),
         (Verdict::Artefact, Some(Nature::Slowdown)) => "Our delays added up to a time limit; that is no race.".into(),
         (Verdict::Artefact, _) => "It fails only under something that no real machine does, such as a pause where the code has no wait; there is nothing to fix.".into(),
         _ => return for_cause(finding, &JAVASCRIPT),

@@ -225,7 +225,11 @@ fn share(
     let by_name = others.len() <= NAMED_TESTS
         && matches!(pinned.selection, Selection::Tests(_))
         && others.iter().all(|test| !test.file.is_empty());
-    let selection = if by_name { Selection::Tests(others.clone()) } else { probes.files_of(&others) };
+    let selection = match by_name {
+        true => Selection::Tests(others.clone()),
+        false if pinned.selection == *probes.whole() => pinned.selection.clone(),
+        false => probes.files_of(&others),
+    };
     let mut shared = Pinned::new(selection, pinned.culprits.clone(), Vec::new());
     while shared.runs.len() < effort::LEAST_PINNED_RUNS as usize && !others.is_empty() {
         let run = probes.run_pinned(&shared.culprits, &shared.selection)?;

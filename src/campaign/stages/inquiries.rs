@@ -101,6 +101,11 @@ impl Inquiries {
         self.0.iter_mut().filter_map(take).collect()
     }
 
+    /// The tests that a search has in hand.
+    pub fn tests(&self) -> Vec<TestId> {
+        self.0.keys().filter(|test| self.covers(test)).cloned().collect()
+    }
+
     /// Whether a search has this test in hand.
     pub fn covers(&self, test: &TestId) -> bool {
         self.0.get(test).is_some_and(|search| search.inquiry.progress() != Progress::GaveUp)

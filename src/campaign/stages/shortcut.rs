@@ -14,8 +14,10 @@ use super::{
 };
 use crate::{
     analysis::{effort, holds},
-    model::{Condition, Event, Pin, Run, Selection, TestId, Timing},
+    model::{Condition, Event, Run, Selection, TestId, Timing},
 };
+
+type WiderScopes = BTreeMap<TestId, Selection>;
 
 /// Adds the explanations that it can. The thorough search takes the other tests.
 pub fn run(
@@ -36,20 +38,51 @@ pub fn run(
         let earlier_passes = scan::passes_before_failing(seeded.scan, &test);
         inquiries.open(probes.trials.subject, probes.baseline, &test, Lead { record, earlier_passes, late_timers });
     }
-    ask_until_answered(probes, inquiries)?;
+    let wider = wider_scopes(probes, &inquiries.tests())?;
+    ask_until_answered(probes, inquiries, &wider)?;
 
-    let found: Vec<_> = inquiries.take_found();
-    let together = Selection::Tests(found.iter().map(|one| one.test.clone()).collect());
-    let mut by_culprit: BTreeMap<Pin, Vec<Found>> = BTreeMap::new();
-    for one in found {
-        if probes.passes_in(&one.test, &together)? {
-            by_culprit.entry(one.culprit.pin()).or_default().push(one);
-        }
+    let mut by_culprit: BTreeMap<_, Vec<Found>> = BTreeMap::new();
+    for one in inquiries.take_found() {
+        by_culprit.entry((one.culprit.pin(), wider.contains_key(&one.test))).or_default().push(one);
     }
-    by_culprit.values().try_for_each(|group| replay(probes, seeded, group, explanations))
+    for group in by_culprit.values() {
+        let selection = scope_of(probes, group.iter().map(|one| one.test.clone()).collect(), &wider);
+        replay(probes, seeded, group, selection, explanations)?;
+    }
+    Ok(())
 }
 
-fn ask_until_answered(probes: &mut Probes, inquiries: &mut Inquiries) -> Result<()> {
+/// What must run for each of `tests` to pass, where these tests alone are not enough.
+fn wider_scopes(probes: &mut Probes, tests: &[TestId]) -> Result<WiderScopes> {
+    let together = Selection::Tests(tests.to_vec());
+    let mut needy = Vec::new();
+    for test in tests {
+        if !probes.passes_in(test, &together)? {
+            needy.push(test.clone());
+        }
+    }
+    let (files, whole) = (probes.files_of(&needy), probes.whole());
+    let mut scope = |test: TestId| {
+        let scope = if probes.passes_in(&test, &files)? { &files } else { whole };
+        probes.passes_in(&test, scope)?;
+        Ok((test, scope.clone()))
+    };
+    needy.into_iter().map(&mut scope).collect()
+}
+
+/// The least that must run for all of `tests` to be able to pass.
+fn scope_of(probes: &Probes, tests: Vec<TestId>, wider: &WiderScopes) -> Selection {
+    let needed: Vec<_> = tests.iter().filter_map(|test| wider.get(test)).collect();
+    match needed.first() {
+        None => Selection::Tests(tests),
+        Some(&files) if needed.iter().all(|scope| *scope == files) && tests.iter().all(|test| files.holds(test)) => {
+            files.clone()
+        }
+        Some(_) => probes.whole().clone(),
+    }
+}
+
+fn ask_until_answered(probes: &mut Probes, inquiries: &mut Inquiries, wider: &WiderScopes) -> Result<()> {
     let mut announced = false;
     loop {
         let own_pins = inquiries.questions();
@@ -62,13 +95,19 @@ fn ask_until_answered(probes: &mut Probes, inquiries: &mut Inquiries) -> Result<
             tests.iter().for_each(|test| probes.trials.emit(Event::Explaining(test.clone())));
         }
         let quiet = probes.baseline.with_timing(Timing::Quiet);
-        inquiries.hear(&mut probes.trials.run(&Condition { own_pins, selection: Selection::Tests(tests), ..quiet })?);
+        let selection = scope_of(probes, tests, wider);
+        inquiries.hear(&mut probes.trials.run(&Condition { own_pins, selection, ..quiet })?);
     }
 }
 
 /// The tests of `group` have one culprit, and so one replay.
-fn replay(probes: &mut Probes, seeded: &SeededRuns, group: &[Found], explanations: &mut Explanations) -> Result<()> {
-    let selection = Selection::Tests(group.iter().map(|one| one.test.clone()).collect());
+fn replay(
+    probes: &mut Probes,
+    seeded: &SeededRuns,
+    group: &[Found],
+    selection: Selection,
+    explanations: &mut Explanations,
+) -> Result<()> {
     let culprits = vec![group[0].culprit.clone()];
     let run = probes.run_pinned(&culprits, &selection)?;
     // Another failure here may only show that the test needs one that no longer runs before it.

@@ -48,6 +48,17 @@ fn a_file_that_others_need_stays_in_every_run_and_in_the_replay() {
 }
 
 #[test]
+fn tests_that_need_another_file_share_their_runs_too() {
+    let names = WAITS.map(|line| format!("b.test.js::{line}"));
+    let racing = names.iter().zip(WAITS).map(|(name, line)| (name.as_str(), Behaviour::Loses(Race { line, ..RACE })));
+    let tests: Vec<_> = [("a.test.js::first", Behaviour::SetsUp)].into_iter().chain(racing).collect();
+    let report = campaign(ScriptedExecutor::new(&tests, 1), &defaults(1));
+    let lines = WAITS.map(|line| finding(&report, &line.to_string()).unwrap().culprits[0].line);
+    assert_eq!(lines, WAITS);
+    assert!(report.total_runs <= 30, "{} runs", report.total_runs);
+}
+
+#[test]
 fn a_time_budget_bounds_the_explanations_too_and_says_what_is_left() {
     let within = |seconds| {
         let mut options = defaults(1);
