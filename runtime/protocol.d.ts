@@ -68,6 +68,10 @@ injected: boolean, io: boolean,
  */
 userFiles: Array<string>,
 /**
+ * Those of them that are tests or their helpers.
+ */
+testFiles: Array<string>,
+/**
  * The first and last line of each stretch that the user asks us to leave alone.
  */
 ignoredLines: { [key in string]: Array<[number, number]> },

@@ -90,6 +90,20 @@ fn a_value_that_a_library_wraps_in_a_promise_is_never_late_but_a_mock_is() {
 }
 
 #[test]
+fn what_a_test_resolves_between_its_own_turns_is_never_late_but_a_mock_that_takes_a_turn_is() {
+    for (answer, exit) in [("(resolve = done)", 0), ("setImmediate(done, 1)", 1)] {
+        let project = project(&format!(
+            "test('in step', async () => {{
+  const seen = []; let resolve; require('./app.js')(seen, () => new Promise((done) => {answer}));
+  await new Promise(setImmediate); resolve?.(1); await new Promise(setImmediate); assert.deepEqual(seen, [1]);
+}});\n"
+        ));
+        project.write("app.js", "module.exports = async (seen, load) => seen.push(await load());\n");
+        scan(&project, exit);
+    }
+}
+
+#[test]
 fn a_stall_moves_every_clock_and_keeps_timers_in_order() {
     let script = "const order = [], start = [Date.now(), performance.now(), process.hrtime()];
 [10, 20, 30].forEach((ms) => setTimeout(() => order.push(ms), ms));

@@ -20,6 +20,7 @@ const DISTURBANCES = [
   { name: 'points', wanted: onMachine || inHunt, load: () => require('./points.cjs') },
   { name: 'the clocks', wanted: onMachine || plan.dateShiftMs !== undefined, load: () => require('../host/clock.cjs') },
   { name: 'wrapped values', wanted: onMachine, load: () => require('./wrapped-values.cjs') },
+  { name: 'test steps', wanted: onMachine, load: () => require('./test-steps.cjs') },
   { name: 'I/O', wanted: plan.io, load: () => require('./io.cjs') },
   { name: 'stalls', wanted: onMachine, load: () => require('./stall.cjs') },
   { name: 'the clock', wanted: onMachine, load: () => require('./clock.cjs') },

@@ -12,6 +12,7 @@ const { sandbox } = require('./sandbox.cjs');
 /** @typedef {{ frames: NodeJS.CallSite[], lines: () => Caller[] }} Callers the user's frames, innermost first */
 
 const wanted = new Set(plan.userFiles);
+const testFiles = new Set(plan.testFiles);
 const OURS = path.dirname(__dirname);
 /** The compilers that runners load. Like the runners, they do I/O of their own while a test runs. */
 const COMPILERS = ['vite', 'esbuild', 'tsx', '@babel/.+'];
@@ -91,6 +92,20 @@ function isProgramCalling(below, through) {
 }
 
 /**
+ * Whether a test or its helper called, with none of the sources behind it.
+ * @param {Function} below our function that the caller called
+ * @param {RegExp} through the modules of Node's that may stand between
+ */
+function isOnlyTestCalling(below, through) {
+  const frames = framesBelow(below).filter((frame) => {
+    const name = frame.getFileName();
+    return name && !isOurs(name) && !through.test(name);
+  });
+  const users = frames.filter(isUsers);
+  return users.length > 0 && users[0] === frames[0] && users.every((frame) => testFiles.has(scriptOf(String(frame.getFileName())).file));
+}
+
+/**
  * The installed package whose code called, unless it is a runner's.
  * @param {Function} below our function that the caller called
  * @returns {string | undefined}
@@ -167,4 +182,4 @@ function callerOf(below, throughNode = false, skip = 0) {
   return context.inherited;
 }
 
-module.exports = { callerOf, callersOf, context, isProgramCalling, libraryCalling };
+module.exports = { callerOf, callersOf, context, isOnlyTestCalling, isProgramCalling, libraryCalling };

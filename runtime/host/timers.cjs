@@ -30,6 +30,9 @@ const settled = Promise.resolve();
 const timers = new Map();
 /** @type {((timer: Timer) => void)[]} */
 const listeners = [];
+/** The async ids of the immediates that count as timers. @type {Set<number>} */
+const immediates = new Set();
+let countsAsTimer = () => false;
 let pruneAt = LEAST_TABLE;
 let fired = 0;
 let openTurns = 0;
@@ -43,6 +46,7 @@ const drain = (done) => void settled.then(() => nextTick(() => settled.then(() =
 
 /** @type {(id: number, type: string, trigger: number, timeout: Timeout) => void} */
 function init(id, type, _trigger, timeout) {
+  if (type === 'Immediate' && attempt('timers', countsAsTimer)) immediates.add(id);
   if (type !== 'Timeout' || isSettingOwnTimer()) return;
   const timer = { timeout, onFire: [] };
   timers.set(id, timer);
@@ -54,16 +58,21 @@ function init(id, type, _trigger, timeout) {
 }
 
 function openTurn() {
-  fired++;
   openTurns++;
   drain(() => openTurns--);
 }
 
+function fire() {
+  fired++;
+  openTurn();
+}
+
 /** @param {number} id */
 function before(id) {
+  if (immediates.delete(id)) openTurn();
   const timer = timers.get(id);
   if (!timer) return;
-  openTurn();
+  fire();
   for (const listener of timer.onFire.splice(0)) attempt('timers', listener);
 }
 
@@ -109,9 +118,11 @@ module.exports = {
   advance,
   drain,
   untilNext,
-  start: () => (isBun ? followTimers(openTurn) : void hook.enable()),
+  start: () => (isBun ? followTimers(fire) : void hook.enable()),
   /** @param {(timer: Timer) => void} listener called just before each timer is set */
   onSet: (listener) => void listeners.push(listener),
+  /** @param {() => boolean} judge asked as each immediate is set */
+  countAsTimer: (judge) => void (countsAsTimer = judge),
   anyPending: () => pending().some((timer) => timer.movable),
   firedSoFar: () => fired,
   /** Whether the code that runs now was woken by a timer. */

@@ -17,7 +17,7 @@ use super::{
     protocol::{self, OwnPins, Plan, RunPlan, Wanted},
 };
 use crate::{
-    model::{DelayRange, Phase, Recipe, Selection, TestId},
+    model::{DelayRange, Phase, Recipe, Selection, TestId, is_test_path},
     schedule::{Machine, Schedule},
 };
 
@@ -100,6 +100,7 @@ fn delays_only<'a>(root: &Path, recipe: &Recipe, delays: Option<&'a Delays>) -> 
         injected,
         io: injected && recipe.io,
         user_files: &delays.user_files,
+        test_files: delays.user_files.iter().map(String::as_str).filter(|file| is_test_path(file)).collect(),
         ignored_lines: &delays.ignored_lines,
         skip_linters: delays.skip_linters,
         hooks: RUNNERS.iter().filter(|runner| runner.is_chosen_by(recipe.runner)).map(|runner| &runner.hook).collect(),

@@ -47,6 +47,8 @@ pub struct RunPlan<'a> {
     pub io: bool,
     /// The project files whose lines can be named as the caller of something.
     pub user_files: &'a [String],
+    /// Those of them that are tests or their helpers.
+    pub test_files: Vec<&'a str>,
     /// The first and last line of each stretch that the user asks us to leave alone.
     pub ignored_lines: &'a BTreeMap<String, Vec<(u32, u32)>>,
     /// Whether linters and the like are passed over, because our text trips them.
