@@ -13,9 +13,10 @@ use crate::{
     model::{Culprit, Hold, Outcome, Phase, Pin, Run, SiteKind, TestId, Unreal},
 };
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Inquiries(BTreeMap<TestId, Search>);
 
+#[derive(Clone)]
 struct Search {
     inquiry: Inquiry,
     /// Whether it may blame a timer that is late alone.

@@ -72,16 +72,23 @@ pub fn follow(
         }
         let again = timing.map(|timing| probes.run_once(timing, scope)).transpose()?;
         let run = again.as_ref().unwrap_or(&lead.run);
-        let mut seen = BTreeSet::new();
-        let held = holds::within(run, test, scope).into_iter();
-        let held = held.filter(|hold| admit(hold) && seen.insert((&hold.target, hold.call)));
-        let culprits: Vec<_> = held.filter_map(|hold| probes.trials.subject.sources.culprit(hold)).collect();
-        if !run.failed(test) || culprits.is_empty() {
+        if !run.failed(test) {
             continue;
         }
-        let max = probes.trials.subject.recipe.range.max;
+        let subject = probes.trials.subject;
+        let culprits_of = |held: Vec<&Hold>| -> Vec<_> {
+            let mut seen = BTreeSet::new();
+            let held = held.into_iter().filter(|hold| admit(hold) && seen.insert((&hold.target, hold.call)));
+            held.filter_map(|hold| subject.sources.culprit(hold)).collect()
+        };
+        // A test that cannot run alone has not yet been tried under its own delays, which are the likeliest.
+        let needs_others = probes.never_passes_in(test, &probes.scopes(test)[0]);
+        let own = if needs_others { culprits_of(holds::during(run, test).collect()) } else { Vec::new() };
+        let all = culprits_of(holds::within(run, test, scope));
+        let max = subject.recipe.range.max;
         let mut search = Search { probes, fails: &fails };
-        let Some(pinned) = search.first_failing_group(scope, culprits)? else { continue };
+        let groups = if own == all { apart(all) } else { [apart(own), apart(all)].concat() };
+        let Some(pinned) = search.first_failing(scope, groups)? else { continue };
         if !search.probes.passes_in(test, scope)? {
             continue;
         }
@@ -148,17 +155,8 @@ impl Search<'_, '_, '_> {
         Ok((self.fails)(&run).then(|| Pinned::new(scope.clone(), culprits, vec![run])))
     }
 
-    /// A real stall gives a late operation its time, as the scan's stalls do not. So each kind is first tried apart.
-    fn first_failing_group(&mut self, scope: &Selection, culprits: Vec<Culprit>) -> Result<Option<Pinned>> {
-        let is_delay = |culprit: &Culprit| culprit.phase.is_none_or(|phase| phase.kind() == SiteKind::Io);
-        let (delays, others): (Vec<_>, Vec<_>) = culprits.iter().cloned().partition(is_delay);
-        let apart = if delays.is_empty() || others.is_empty() { Vec::new() } else { vec![others, delays] };
-        for group in apart.into_iter().chain([culprits]) {
-            if let Some(pinned) = self.try_exactly(scope, group)? {
-                return Ok(Some(pinned));
-            }
-        }
-        Ok(None)
+    fn first_failing(&mut self, scope: &Selection, groups: Vec<Vec<Culprit>>) -> Result<Option<Pinned>> {
+        groups.into_iter().find_map(|group| self.try_exactly(scope, group).transpose()).transpose()
     }
 
     fn shrink(&mut self, mut pinned: Pinned, length: &dyn Fn(u32) -> u32) -> Result<Pinned> {
@@ -253,6 +251,18 @@ impl Search<'_, '_, '_> {
         let middle = (edges[0] + edges[1]) / 2;
         let centred = if middle == 0 { None } else { shifted(middle)? };
         Ok(centred.unwrap_or(pinned))
+    }
+}
+
+/// The groups to try in turn. A real stall gives a late operation its time, as the scan's stalls do not. So each
+/// kind is first tried apart.
+fn apart(culprits: Vec<Culprit>) -> Vec<Vec<Culprit>> {
+    let is_delay = |culprit: &Culprit| culprit.phase.is_none_or(|phase| phase.kind() == SiteKind::Io);
+    let (delays, others): (Vec<_>, Vec<_>) = culprits.iter().cloned().partition(is_delay);
+    match (delays.is_empty(), others.is_empty()) {
+        (true, true) => Vec::new(),
+        (false, false) => vec![others, delays, culprits],
+        _ => vec![culprits],
     }
 }
 

@@ -226,6 +226,7 @@ impl Scan<'_, '_> {
         let timing = self.plan.timing(&self.trials.subject.recipe, index);
         let condition = Condition { own_pins: self.inquiries.questions(), ..self.baseline.with_timing(timing) };
         let mut run = self.trials.run(&condition)?;
+        let unanswered = self.inquiries.clone();
         let excused = self.inquiries.hear(&mut run);
         let has_more_seeds = self.plan.indices().nth(1).is_some();
         if self.records.is_empty() && has_more_seeds && self.searches() && focus::run(self.trials, self.baseline, &run)?
@@ -234,8 +235,9 @@ impl Scan<'_, '_> {
         }
         let may_be_damage = !run.failures().all(|test| self.has_borne(test, &condition.timing));
         if may_be_damage && control::has_mended(self.trials, self.baseline, &mut self.cleared, &condition, &run)? {
-            let again = self.trials.run(&self.baseline.with_timing(condition.timing))?;
-            return Ok(self.record_of(index, again));
+            self.inquiries = unanswered;
+            let mut again = self.trials.run(&condition)?;
+            return Ok(Record { excused: self.inquiries.hear(&mut again), ..self.record_of(index, again) });
         }
         Ok(Record { excused, ..self.record_of(index, run) })
     }
