@@ -134,6 +134,7 @@ fn make_up_for_spoiled_runs(
 }
 
 /// Runs the files that hold `tests`, or the tests alone if others in those files have kept them from running.
+/// Where one of them cannot pass in so little, all that the job runs is run.
 fn run_seeded(
     probes: &mut Probes,
     seeded: &mut SeededRuns,
@@ -144,14 +145,19 @@ fn run_seeded(
     let blocked = |test: &TestId| seeded.confirming.last().is_some_and(|record| record.run.is_blocked(test));
     let alone: Vec<_> = tests.iter().filter(|test| blocked(test) && !test.file.is_empty()).cloned().collect();
     let can_run_alone = !alone.is_empty() && probes.baseline.can_select();
-    let scope = if can_run_alone { Selection::Tests(alone) } else { probes.files_of(tests) };
-    let mut run = probes.run(timing.clone(), &scope)?;
+    let part = if can_run_alone { Selection::Tests(alone) } else { probes.files_of(tests) };
+    let scope = if tests.iter().any(|test| probes.never_passes_in(test, &part)) { probes.whole() } else { &part };
+    let mut run = probes.run(timing.clone(), scope)?;
     // A test that needs other files would fail here for that reason alone.
-    let known = seeded.failing_tests(probes.baseline.runs());
-    for test in run.failures().filter(|test| !known.contains(test)).cloned().collect::<Vec<_>>() {
-        if !probes.passes_in(&test, &scope)? {
-            run.results.remove(&test);
+    let failed = run.failures().filter(|test| scope != probes.whole() && probes.baseline.first().passed(test));
+    for test in failed.cloned().collect::<Vec<_>>() {
+        if probes.passes_in(&test, scope)? {
+            continue;
         }
+        if tests.contains(&test) {
+            return run_seeded(probes, seeded, seed, timing, tests);
+        }
+        run.results.remove(&test);
     }
     seeded.confirming.push(Record::new(0, seed, timing, run));
     Ok(())

@@ -59,6 +59,15 @@ fn tests_that_need_another_file_share_their_runs_too() {
 }
 
 #[test]
+fn a_suspect_that_needs_another_file_is_not_taken_to_fail_on_a_real_machine() {
+    let tests =
+        [("a.test.js::first", Behaviour::SetsUp), ("b.test.js::it", Behaviour::Loses(Race { timer: true, ..RACE }))];
+    let report = campaign(ScriptedExecutor::new(&tests, 1), &defaults(1));
+    assert_eq!((finding(&report, "it").unwrap().verdict, report.exit()), (Verdict::Suspect, Exit::Clean));
+    assert!(report.total_runs <= 36, "{} runs", report.total_runs);
+}
+
+#[test]
 fn a_time_budget_bounds_the_explanations_too_and_says_what_is_left() {
     let within = |seconds| {
         let mut options = defaults(1);
