@@ -94,8 +94,11 @@ pub fn tallies(finding: &Finding) -> String {
 
 pub fn facts(finding: &Finding) -> impl Iterator<Item = Fact> {
     let (story, origins) = (&finding.story, || finding.culprits.iter().map(|culprit| &culprit.origin));
-    let details: Vec<_> = origins().filter_map(|origin| origin.detail.as_deref()).collect();
-    let callers = origins().flat_map(|origin| origin.called_from.iter().take(CALLERS));
+    let mut details: Vec<_> = origins().filter_map(|origin| origin.detail.as_deref()).collect();
+    let mut callers: Vec<_> =
+        origins().flat_map(|origin| origin.called_from.iter().take(CALLERS)).map(ToString::to_string).collect();
+    details.dedup();
+    callers.dedup();
     let likeness = |same| if same { "it fails just as the log says" } else { "this is another failure than the log's" };
     let side = |side| if side == Side::Test { "the test" } else { "the code under test" };
     given([
@@ -103,7 +106,7 @@ pub fn facts(finding: &Finding) -> impl Iterator<Item = Fact> {
         ("Known", finding.known.clone()),
         ("Fails at", story.failed_at.as_ref().map(ToString::to_string)),
         ("Disturbed", Some(details.join("; "))),
-        ("Called from", Some(callers.map(ToString::to_string).collect::<Vec<_>>().join(", "))),
+        ("Called from", Some(callers.join(", "))),
         ("Overtaken by", story.overtaken_by.as_ref().map(ToString::to_string)),
         ("Margin", story.margin_ms.map(|ms| format!("about {ms} ms"))),
         ("Decided by", story.generator.clone()),

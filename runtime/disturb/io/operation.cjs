@@ -18,9 +18,10 @@ const { callerOf, context } = require('../../host/caller.cjs');
  * @param {import('../../host/caller.cjs').Caller} caller
  * @param {Phase} phase
  * @param {boolean} usual the other phase is slow a quarter as often
+ * @param {'started' | 'ended'} [what] what happens now, by the trace
  * @returns {((then: () => void) => void) | undefined} nothing if this pass has no delay
  */
-function delayFor(caller, phase, usual) {
+function delayFor(caller, phase, usual, what = 'started') {
   if (isIgnored(caller)) return undefined;
   const { sites, pauses } = engine();
   const key = keyOf(phase, caller);
@@ -35,7 +36,7 @@ function delayFor(caller, phase, usual) {
   }
   const pass = sites.pass(site, false, caller.origin ?? {});
   if (pass && usual && trace.hasRoom()) {
-    trace.moment({ what: 'started', key, call: pass.call, ...(isHolding() ? describe(caller.origin) : { detail: caller.origin?.detail }) });
+    trace.moment({ what, key, call: pass.call, ...(isHolding() ? describe(caller.origin) : { detail: caller.origin?.detail }) });
   }
   return pass?.ms ? (then) => pauses.start(site, pass, false, then) : undefined;
 }

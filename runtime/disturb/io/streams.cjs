@@ -34,7 +34,7 @@ function slowToRead(stream, caller) {
   override(stream, 'push', (/** @type {unknown[]} */ ...chunk) => {
     if (chunk[0] === null) sockets.ended.add(stream);
     if (queue) return queue.push(chunk) < 64;
-    const delay = chunk[0] !== null && delayFor(/** @type {Caller} */ (readers.get(stream)), 'finish', true);
+    const delay = chunk[0] !== null && delayFor(/** @type {Caller} */ (readers.get(stream)), 'finish', true, 'ended');
     if (!delay) return push.apply(stream, chunk);
     queue = [chunk];
     delay(flush);
@@ -58,7 +58,7 @@ function slowMethod(object, name, caller, phase) {
   const original = object?.[name];
   if (!original) return;
   override(object, name, (/** @type {unknown[]} */ ...args) => {
-    const delay = delayFor(caller, phase, true);
+    const delay = delayFor(caller, phase, true, phase === 'finish' ? 'ended' : 'started');
     if (delay) delay(() => original.apply(object, args));
     else original.apply(object, args);
   });
