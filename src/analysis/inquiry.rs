@@ -3,7 +3,7 @@
 //! It gives up at any answer that a plain race would not give. The thorough search then starts afresh.
 
 use super::effort;
-use crate::model::{Culprit, Phase};
+use crate::model::{Culprit, Phase, SiteKind};
 
 #[derive(Clone, Debug)]
 pub struct Inquiry {
@@ -11,6 +11,9 @@ pub struct Inquiry {
     pools: Vec<Pool>,
     /// The lone culprit that a better one is now being tried in place of, with its failures.
     fallback: Option<(Culprit, u32)>,
+    /// Delays to try half as long again if nothing else holds, since the test may only just fail at their full length.
+    /// It is absent once that has been tried.
+    marginal: Option<Vec<Culprit>>,
     longest_ms: u32,
     /// How often in a row the next pool has broken the test.
     failures: u32,
@@ -39,9 +42,20 @@ impl Inquiry {
         let groups = groups.into_iter().filter(|group| !group.is_empty()).rev();
         let pools = groups.enumerate().map(|(place, culprits)| Pool { culprits, is_last_hope: place == 0 }).collect();
         let passes_owed = effort::SHARED_PASSES.saturating_sub(passes);
-        let mut inquiry = Inquiry { pools, fallback: None, longest_ms, failures: 0, passes_owed };
+        let mut inquiry =
+            Inquiry { pools, fallback: None, marginal: Some(Vec::new()), longest_ms, failures: 0, passes_owed };
         inquiry.split_last_hope();
         inquiry
+    }
+
+    /// The test has failed under `culprits` and nothing less real.
+    pub fn has_failed_under(&mut self, culprits: &[Culprit]) {
+        if let Some(marginal) = &mut self.marginal {
+            let delays = culprits.iter().filter(|one| one.phase.is_none_or(|phase| phase.kind() == SiteKind::Io));
+            let longer =
+                |one: &Culprit| Culprit { delay_ms: one.delay_ms.saturating_add(one.delay_ms / 2), ..one.clone() };
+            *marginal = delays.map(longer).collect();
+        }
     }
 
     pub fn progress(&self) -> Progress<'_> {
@@ -70,6 +84,7 @@ impl Inquiry {
 
     fn narrow(&mut self) {
         let Some(pool) = self.pools.pop() else { return };
+        self.has_failed_under(&pool.culprits);
         self.pools = vec![Pool { is_last_hope: true, ..pool }];
         let [culprit] = &mut self.pools[0].culprits[..] else { return };
         self.failures += 1;
@@ -85,6 +100,10 @@ impl Inquiry {
         if let Some((culprit, failures)) = self.fallback.take() {
             self.pools.push(Pool { culprits: vec![culprit], is_last_hope: true });
             self.failures = failures;
+        }
+        if let Some(culprits) = self.marginal.take_if(|culprits| self.pools.is_empty() && !culprits.is_empty()) {
+            self.pools.push(Pool { culprits, is_last_hope: false });
+            self.failures = 0;
         }
     }
 
@@ -111,7 +130,6 @@ fn surer(culprit: &Culprit, longest_ms: u32) -> Option<Culprit> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::SiteKind;
 
     fn culprit(line: u32, phase: Option<Phase>) -> Culprit {
         let (file, function, excerpt, origin) = Default::default();
@@ -166,6 +184,19 @@ mod tests {
         let mut inquiry = Inquiry::new(short(), effort::SHARED_PASSES, 50);
         (0..=effort::SHARED_FAILURES).for_each(|_| inquiry.hear(true));
         assert_eq!(inquiry.progress(), Progress::Found(&culprit(1, None)));
+    }
+
+    #[test]
+    fn a_delay_that_only_just_breaks_the_test_is_made_longer_once() {
+        let answers = |answers: &[bool]| {
+            let mut inquiry = Inquiry::new(vec![lines(1..2)], effort::SHARED_PASSES, 50);
+            answers.iter().for_each(|&failed| inquiry.hear(failed));
+            inquiry
+        };
+        let longer = Culprit { delay_ms: 75, ..culprit(1, None) };
+        assert_eq!(answers(&[true, false, true, true, true, true]).progress(), Progress::Found(&longer));
+        assert_eq!(answers(&[true, false, true, false]).progress(), Progress::GaveUp);
+        assert_eq!(answers(&[false]).progress(), Progress::GaveUp);
     }
 
     #[test]

@@ -59,8 +59,12 @@ impl Inquiries {
         }
         let groups = candidates(subject, test, run, lead.late_timers);
         if groups.iter().any(|group| !group.is_empty()) {
+            let mut inquiry = Inquiry::new(groups.clone(), usual.runs + lead.earlier_passes, subject.recipe.range.max);
+            if holds::during(run, test).all(|hold| hold.unreal.is_none() && !subject.is_forced_hold(hold)) {
+                inquiry.has_failed_under(&groups.concat());
+            }
             let search = Search {
-                inquiry: Inquiry::new(groups, usual.runs + lead.earlier_passes, subject.recipe.range.max),
+                inquiry,
                 late_timers: lead.late_timers,
                 hit_limit: run.failure(test).is_some_and(|failure| failure.time_limit.is_some()),
                 failing: Vec::new(),
