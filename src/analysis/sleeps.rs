@@ -65,7 +65,7 @@ pub fn racing<'m>(moments: &[&'m Moment], reach: Reach) -> Vec<(&'m Moment, u32)
 
 /// How much longer a delay must be that ended in the middle of a sleep, as on a loaded machine it may.
 pub fn shortfall_ms(moments: &[&Moment]) -> Option<u32> {
-    let released = moments.iter().find(|moment| moment.what == Happening::Released)?.at_ms;
+    let released = with_own_delays(moments).find(|moment| moment.what == Happening::Released)?.at_ms;
     let is_around = |sleep: &&&Moment| {
         sleep_of(sleep).is_some_and(|ms| (sleep.at_ms - f64::from(ms)..sleep.at_ms).contains(&released))
     };
@@ -76,10 +76,18 @@ pub fn shortfall_ms(moments: &[&Moment]) -> Option<u32> {
 /// Whether a sleep ended while something was held back. If none did, the delay raced no sleep, and was only too long.
 pub fn was_outlasted(moments: &[&Moment]) -> bool {
     let mut open = 0;
-    moments.iter().any(|moment| {
+    with_own_delays(moments).any(|moment| {
         open += i32::from(moment.what == Happening::Held) - i32::from(moment.what == Happening::Released);
         open > 0 && sleep_of(moment).is_some()
     })
+}
+
+/// Leaves out the end of any delay that an earlier test left running.
+fn with_own_delays<'m>(moments: &[&'m Moment]) -> impl Iterator<Item = &'m Moment> {
+    let began_here = |end: &Moment| {
+        moments.iter().any(|one| one.what == Happening::Held && (&one.target, one.call) == (&end.target, end.call))
+    };
+    moments.iter().copied().filter(move |moment| moment.what != Happening::Released || began_here(moment))
 }
 
 #[cfg(test)]
@@ -130,7 +138,10 @@ mod tests {
     #[test]
     fn a_delay_falls_short_only_if_it_ends_during_a_sleep() {
         let sleep = moment(Happening::Fired, 1100.0, "a.test.js", Some(100));
-        let shortfall = |at_ms| shortfall_ms(&[&moment(Happening::Released, at_ms, "src/a.js", None), &sleep]);
+        let held = moment(Happening::Held, 900.0, "src/a.js", None);
+        let earlier = moment(Happening::Released, 800.0, "src/b.js", None);
+        let released = |at_ms| Moment { what: Happening::Released, at_ms, ..held.clone() };
+        let shortfall = |at_ms| shortfall_ms(&[&earlier, &held, &released(at_ms), &sleep]);
         assert_eq!([990.0, 1070.0, 1110.0].map(shortfall), [None, Some(130), None]);
     }
 
@@ -140,5 +151,6 @@ mod tests {
         let sleep = moment(Happening::Fired, 0.0, "a.test.js", Some(100));
         assert!(was_outlasted(&[&held, &sleep, &released]));
         assert!(!was_outlasted(&[&held, &released, &sleep]));
+        assert!(was_outlasted(&[&moment(Happening::Released, 0.0, "src/b.js", None), &held, &sleep]));
     }
 }
