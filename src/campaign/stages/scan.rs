@@ -179,7 +179,7 @@ impl Scan<'_, '_> {
         };
         // A test that takes others down with it would cost them their seeds.
         let is_crash = |run: &Run| run.results.keys().any(|test| !test.is_whole_command() && run.is_blocked(test));
-        for record in [last].into_iter().chain(&self.aimed).filter(|record| !is_crash(&record.run)) {
+        for record in self.aimed.iter().chain([last]).filter(|record| !is_crash(&record.run)) {
             for test in record.run.failures() {
                 let lead =
                     Lead { record, earlier_passes: passes_before_failing(&self.records, test), late_timers: false };
