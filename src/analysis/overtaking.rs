@@ -94,6 +94,7 @@ mod tests {
                 at_ms,
                 unreal: None,
                 slept_ms: None,
+                set_by: None,
                 overlapped: false,
                 origin,
                 during: None,
