@@ -263,10 +263,6 @@ at: number, unreal?: Unreal,
  */
 sleptMs?: number,
 /**
- * The other test of this file that set this timer, if it fires only once.
- */
-setBy?: string,
-/**
  * A later pass through the same site began before this one ended.
  */
 overlapped?: boolean, detail?: string, calledFrom?: Array<Line>,

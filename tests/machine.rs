@@ -55,18 +55,6 @@ test('is quiet', async () => { rings = 0; await sleep(200); assert.equal(rings, 
 }
 
 #[test]
-fn a_test_that_fails_by_itself_is_told_of_a_timer_that_an_earlier_test_left_running() {
-    let project = project(
-        "const fs = require('node:fs'); let rings = 0; const isFirstRun = !fs.existsSync('ran'); fs.writeFileSync('ran', '');
-test('knocks', () => void (isFirstRun || setTimeout(() => rings++, 1000)));
-test('is quiet', async () => { await sleep(1500); assert.equal(rings, 0); });\n",
-    );
-    let report = project.run(&["test", "--seed", "1", "--runs", "1", "--json", "--cmd", "node --test"]).exits(1).json();
-    let hint = finding(&report, "is quiet")["hint"].as_str().unwrap();
-    assert!(hint.contains("a timer that \"knocks\" sets at a.test.js:3"), "{hint}");
-}
-
-#[test]
 fn projects_that_no_machine_can_break_do_not_gate() {
     for name in ["clock-moves-on", "timers-in-order"] {
         let project = Project::fixture(&format!("steady/{name}"));

@@ -69,10 +69,7 @@ function traceTimer(timer, point) {
   const calledFrom = helper < 0 ? undefined : lines().slice(helper + 1, helper + 2).map(({ file, line }) => ({ file, line }));
   const fields = { key: keyOf('before_timer', point), call: point.call, detail: point.origin.detail, calledFrom };
   const during = trace.during();
-  timer.onFire.push(() => {
-    const owner = during === trace.during() ? { sleptMs: ms } : { setBy: during.test };
-    trace.moment({ what: 'fired', ...fields, ...(timeout._repeat ? {} : owner) });
-  });
+  timer.onFire.push(() => trace.moment({ what: 'fired', ...fields, sleptMs: timeout._repeat || during !== trace.during() ? undefined : ms }));
 }
 
 /** @param {import('../host/timers.cjs').Timer} timer */

@@ -155,7 +155,6 @@ mod tests {
                 at_ms: 0.0,
                 unreal: None,
                 slept_ms: None,
-                set_by: None,
                 overlapped: false,
                 origin: Default::default(),
                 during: Some(test()),

@@ -7,7 +7,6 @@ mod count;
 pub mod effort;
 pub mod holds;
 pub mod inquiry;
-pub mod leaks;
 pub mod likeness;
 mod narrow;
 pub mod order;

@@ -94,7 +94,6 @@ mod tests {
                 at_ms,
                 unreal: None,
                 slept_ms: None,
-                set_by: None,
                 overlapped: false,
                 origin,
                 during: None,

@@ -105,7 +105,6 @@ mod tests {
             at_ms,
             unreal: None,
             slept_ms,
-            set_by: None,
             overlapped: false,
             origin: Origin::default(),
             during: None,

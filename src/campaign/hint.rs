@@ -2,7 +2,7 @@
 
 use crate::{
     analysis::Nature,
-    model::{Cause, Finding, Line, Phase, Side, SiteKind, TestId, Timing, Verdict, is_test_path},
+    model::{Cause, Finding, Line, Phase, Side, SiteKind, Timing, Verdict, is_test_path},
     runner::{Advice, JAVASCRIPT},
 };
 
@@ -63,13 +63,6 @@ pub fn for_timing(finding: &Finding, nature: Option<Nature>) -> String {
         _ => return for_cause(finding, &JAVASCRIPT),
     };
     with_external(finding, hint)
-}
-
-pub fn for_stray_timer(setter: &TestId, place: &Line) -> String {
-    format!(
-        "The cause is not proved, but a timer that \"{}\" sets at {place} outlived that test, and fired in this one when it failed; make that test wait for the timer, or cancel it.",
-        setter.name
-    )
 }
 
 fn where_the_test_ran_on(finding: &Finding) -> Option<&Line> {

@@ -186,8 +186,7 @@ impl<'a> RunnerEvents<'a> {
     }
 
     fn moment(&mut self, traced: Traced) {
-        let Traced { what, key, call, at, unreal, slept_ms, set_by, overlapped, detail, called_from, file, test } =
-            traced;
+        let Traced { what, key, call, at, unreal, slept_ms, overlapped, detail, called_from, file, test } = traced;
         if self.run.moments.len() < MAX_MOMENTS {
             self.run.moments.push(Moment {
                 what,
@@ -196,7 +195,6 @@ impl<'a> RunnerEvents<'a> {
                 at_ms: at as f64 / 1000.0,
                 unreal,
                 slept_ms,
-                set_by,
                 overlapped: overlapped.unwrap_or_default(),
                 origin: Origin { detail, called_from: called_from.unwrap_or_default() },
                 during: self.during(file, test),

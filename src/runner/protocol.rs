@@ -308,8 +308,6 @@ pub struct Traced {
     pub unreal: Option<Unreal>,
     /// The length of a timer that this test set, and that fires only once.
     pub slept_ms: Option<u32>,
-    /// The other test of this file that set this timer, if it fires only once.
-    pub set_by: Option<String>,
     /// A later pass through the same site began before this one ended.
     pub overlapped: Option<bool>,
     pub detail: Option<String>,

@@ -10,7 +10,7 @@ use super::{
     story,
 };
 use crate::{
-    analysis::{Count, Nature, leaks},
+    analysis::{Count, Nature},
     campaign::{command, hint},
     model::{Cause, Culprit, Finding, Phase, TestId, Timing, Trigger, Verdict},
 };
@@ -83,19 +83,9 @@ pub fn finding(probes: &Probes, seeded: &SeededRuns, test: &TestId, explanation:
     let by_seed = leads.iter().filter(|record| !matches!(record.timing, Timing::Pinned(_)));
     let seeds = by_seed.map(|record| record.seed).collect();
     finding.trigger = Trigger { condition, shuffle: None, seeds, failures: measured.failures, runs: measured.runs };
-    finding.hint = hint_of_a_leak(probes, seeded, &finding)
-        .unwrap_or_else(|| hint::for_timing(&finding, evidence.pinned.map(|(_, nature)| nature)));
+    finding.hint = hint::for_timing(&finding, evidence.pinned.map(|(_, nature)| nature));
     command::attach(probes.trials, &mut finding);
     finding
-}
-
-fn hint_of_a_leak(probes: &Probes, seeded: &SeededRuns, finding: &Finding) -> Option<String> {
-    if finding.cause != Cause::Unknown || finding.verdict == Verdict::DeterministicFail {
-        return None;
-    }
-    let runs = probes.undisturbed(&finding.test).chain(seeded.records().map(|record| &record.run));
-    let (setter, timer) = leaks::stray_timer(&finding.test, runs)?;
-    Some(hint::for_stray_timer(&setter, &probes.trials.subject.sources.line_of(timer.target.as_ref()?)?))
 }
 
 /// Under `--site` there is nothing to search for: the pins are the culprits.
