@@ -10,8 +10,12 @@ const runners = require('./runners/index.cjs');
 const TASK_RUNNERS = ['npm', 'pnpm', 'yarn', 'corepack', 'turbo', 'nx', 'lerna', 'cross-env'];
 const LINTERS = ['eslint', 'xo', 'standard', 'semistandard', 'ts-standard', 'prettier', '@biomejs/biome', 'oxlint', 'jshint', 'tslint', 'dprint'];
 
+/** Absent in a process that runs none of the user's code. @type {typeof import('./guard/outside.cjs') | undefined} */
+let outside;
+
 function start() {
   const tool = isMainThread ? toolOf(process.argv[1]) : undefined;
+  if (plan.events) attempt('the guard of shared files', () => require('./guard/writes.cjs').install((what, below) => outside?.reachIfTests(what, below)));
   // Nx starts a runner through its API, in a process of its own.
   if (tool && TASK_RUNNERS.includes(tool.package) && !tool.script.endsWith('/run-executor.js')) return attempt('task runner', () => require('./runners/tasks.cjs').start(tool));
   if (tool && LINTERS.includes(tool.package) && !process.env.FLAKE_MONSTER_RUNNER) {
@@ -23,6 +27,8 @@ function start() {
   }
   if (isMainThread && runners.hookParent()) return;
 
+  if (plan.events) outside = require('./guard/outside.cjs');
+  attempt('what the tests reach', () => outside?.install(Boolean(tool)));
   if (plan.injected) require('./host/engine.cjs').engine();
   require('./disturb/index.cjs').eachDisturbance((disturbance) => disturbance.install?.());
   if (plan.isFirstRun) process.on('exit', () => attempt('the list of loaded files', require('./host/loaded.cjs').tellOfProcess));

@@ -106,11 +106,24 @@ machine?: Machine, rareDraw?: RareDraw,
 /**
  * How far the date is moved.
  */
-dateShiftMs?: number, coarseFileTimes: boolean,
+dateShiftMs?: number,
+/**
+ * The date is far ahead and the user did not name it, so nothing may reach outside the copy.
+ */
+refusesOutside: boolean,
+/**
+ * The test files that reached outside the copy in the baseline. An empty name stands for code outside them all.
+ * Absent until there is a baseline.
+ */
+outsideFiles?: Array<string>, coarseFileTimes: boolean,
 /**
  * In a job's first run, each process also tells what does not change, such as the files that it loads.
  */
 isFirstRun: boolean, ownPins: Array<OwnPins>,
+/**
+ * Absent in the user's own tree.
+ */
+copy?: CopyPlan,
 /**
  * Site key to delay, for text that does not carry its own.
  */
@@ -214,7 +227,11 @@ export type RuntimeEvent = { "e": "hello", protocol: number, } | { "e": "runner"
 /**
  * Microseconds on a clock that all processes share.
  */
-at: number, } | { "e": "test" } & TestEnded | { "e": "file", file: string, ok: boolean, } | { "e": "fault" } & Fault | { "e": "uncaught", message: string, } | { "e": "exit", ok: boolean, } | { "e": "reach", key: string, } | { "e": "point", file: string, line: number, } | { "e": "function", key: string, name: string, } | { "e": "hold" } & Held | { "e": "moment" } & Traced | { "e": "busy", file?: string, } | { "e": "loaded", files: Array<string>, } | { "e": "generator", name: string, } | { "e": "locales", names: Array<string>, } | { "e": "note", text: string, } | { "e": "unfit", name: string, message: string, } | { "e": "linter" } | { "e": "retries" } | { "e": "browser" } | { "e": "workers" } | { "e": "random" } | { "e": "calendar" } | { "e": "file_times" } | { "e": "distorted" };
+at: number, } | { "e": "test" } & TestEnded | { "e": "file", file: string, ok: boolean, } | { "e": "fault" } & Fault | { "e": "uncaught", message: string, } | { "e": "exit", ok: boolean, } | { "e": "reach", key: string, } | { "e": "point", file: string, line: number, } | { "e": "function", key: string, name: string, } | { "e": "hold" } & Held | { "e": "moment" } & Traced | { "e": "busy", file?: string, } | { "e": "outside",
+/**
+ * "connects to localhost:5432"
+ */
+what: string, file?: string, test?: string, } | { "e": "loaded", files: Array<string>, } | { "e": "generator", name: string, } | { "e": "locales", names: Array<string>, } | { "e": "note", text: string, } | { "e": "unfit", name: string, message: string, } | { "e": "linter" } | { "e": "retries" } | { "e": "browser" } | { "e": "workers" } | { "e": "random" } | { "e": "unseeded" } | { "e": "calendar" } | { "e": "file_times" } | { "e": "distorted" };
 
 export type TestEnded = { file: string, name: string, status: Status, ms: number, message: string,
 /**
@@ -282,6 +299,23 @@ export type Line = { file: string, line: number, };
  * The pins that one test gets in place of all that the rest of the run gets.
  */
 export type OwnPins = { file: string, name: string, pins: { [key in string]: { [key in number]: number } }, };
+
+/**
+ * The private copy that the run is made in.
+ */
+export type CopyPlan = {
+/**
+ * All that is in this folder goes with the job.
+ */
+folder: string, temp: string,
+/**
+ * The copy of `original`.
+ */
+tree: string, original: string,
+/**
+ * When it was begun, since 1970.
+ */
+madeMs: number, };
 
 /**
  * Why no real machine could bring about a delay of a wait.

@@ -7,7 +7,8 @@ const { plan } = require('../host/plan.cjs');
 const { after, block } = require('../host/time.cjs');
 const trace = require('../host/trace.cjs');
 const { ofChild, ofSocket } = require('./io/details.cjs');
-const { afterEach, intercept, override } = require('./patch.cjs');
+const { intercept, override } = require('../host/intercept.cjs');
+const { afterEach } = require('./io/made.cjs');
 const points = require('./points.cjs');
 
 /** The most that Node takes from a socket or a pipe in one read. */

@@ -1,39 +1,35 @@
-// Seeds the random bytes, integers and UUIDs that the user's code takes from `crypto`, afresh for each test.
+// Seeds the random bytes, integers and UUIDs that the user's code takes from `crypto`.
 // Each call is first made for real, so that its checks, errors and timing stay as they are.
 'use strict';
 
 const crypto = require('node:crypto');
 const { syncBuiltinESMExports } = require('node:module');
-const { threadId } = require('node:worker_threads');
 const { callerOf } = require('../host/caller.cjs');
 const { plan } = require('../host/plan.cjs');
-const { intercept } = require('./patch.cjs');
+const { intercept } = require('../host/intercept.cjs');
 const rare = require('./rare-draw.cjs');
+const seeding = require('./seeding.cjs');
 
-const { createHash } = crypto;
+const { createHash, randomFillSync } = crypto;
 /** As many bytes as `Buffer` reads as one whole number, which cover the widest range of `randomInt`. */
 const INTEGER_BYTES = 6;
 
-/** How often each name has come up, since tests of one name must not draw the same ids. @type {Map<string, number>} */
-const uses = new Map();
-let stream = '';
-let draws = 0;
+let stream = { key: '', draws: 0 };
 
-/** @param {string} name */
-function reseed(name) {
-  uses.set(name, (uses.get(name) ?? 0) + 1);
-  [stream, draws] = [`${plan.random} ${name.replace(plan.root, '')} ${uses.get(name)}`, 0];
+/** @type {(below: Function, outputLength: number) => Buffer} */
+function next(below, outputLength) {
+  const key = seeding.keyFor(below);
+  if (key === undefined) return randomFillSync(Buffer.alloc(outputLength));
+  if (key !== stream.key) stream = { key, draws: 0 };
+  return createHash('shake128', { outputLength }).update(`${plan.random} ${key} ${stream.draws++}`).digest();
 }
-
-/** @param {number} outputLength */
-const next = (outputLength) => createHash('shake128', { outputLength }).update(`${stream} ${draws++}`).digest();
 
 /**
  * @param {Function} below
  * @param {number} length
  */
 function drawBytes(below, length) {
-  const bytes = next(length);
+  const bytes = next(below, length);
   rare.oneByte(below, bytes);
   return bytes;
 }
@@ -63,7 +59,7 @@ function filled(below, [target, offset = 0, size]) {
 /** @type {Replacement} */
 function integer(below, args) {
   const [min, max] = args[1] === undefined ? [0, args[0]] : args;
-  const value = rare.integer(below, min + (next(INTEGER_BYTES).readUIntBE(0, INTEGER_BYTES) % (max - min)), min, max);
+  const value = rare.integer(below, min + (next(below, INTEGER_BYTES).readUIntBE(0, INTEGER_BYTES) % (max - min)), min, max);
   return () => value;
 }
 
@@ -78,7 +74,7 @@ function uuid(below) {
 
 /**
  * @param {Replacement} replacement
- * @returns {import('./patch.cjs').Trap}
+ * @returns {import('../host/intercept.cjs').Trap}
  */
 function seeded(replacement) {
   return function trap(original, self, args) {
@@ -101,10 +97,4 @@ function install() {
   syncBuiltinESMExports();
 }
 
-/** @type {(global: unknown, file?: string) => void} */
-const enter = (_global, file) => reseed(file ?? `${process.pid} ${threadId}`);
-
-/** @type {(file: string, name: string) => void} */
-const begin = (file, name) => reseed(`${file} ${name}`);
-
-module.exports = { begin, enter, install };
+module.exports = { install };

@@ -5,7 +5,7 @@ const fs = require('node:fs');
 const { syncBuiltinESMExports } = require('node:module');
 const { callerOf } = require('../host/caller.cjs');
 const { log } = require('../host/plan.cjs');
-const { intercept } = require('./patch.cjs');
+const { intercept } = require('../host/intercept.cjs');
 const points = require('./points.cjs');
 
 /** Windows steps by 16 ms and Linux by up to 10, and a busy machine parts two writes further than an idle one would. */
@@ -32,7 +32,7 @@ function coarsen(stats, caller) {
   return Object.assign(stats, step);
 }
 
-/** @type {import('./patch.cjs').Trap} */
+/** @type {import('../host/intercept.cjs').Trap} */
 function coarse(original, self, args) {
   const caller = callerOf(coarse);
   if (!caller) return Reflect.apply(original, self, args);

@@ -27,6 +27,7 @@ const DISTURBANCES = [
   { name: 'streams', wanted: onMachine && plan.io, load: () => require('./chunks.cjs') },
   { name: 'the calendar', wanted: plan.dateShiftMs !== undefined, load: () => require('./calendar.cjs') },
   { name: 'file times', wanted: plan.coarseFileTimes, load: () => require('./file-times.cjs') },
+  { name: 'seeding', wanted: plan.random !== undefined, load: () => require('./seeding.cjs') },
   { name: 'Math.random', wanted: plan.random !== undefined, load: () => require('./random.cjs') },
   { name: 'crypto', wanted: plan.random !== undefined, load: () => require('./crypto.cjs') },
   { name: 'rare draws', wanted: plan.rareDraw !== undefined, load: () => require('./rare-draw.cjs') },

@@ -9,7 +9,7 @@ const { plan } = require('../host/plan.cjs');
 const { sandbox } = require('../host/sandbox.cjs');
 const { byName, ofFetch, withTarget } = require('./io/details.cjs');
 const { late } = require('./io/operation.cjs');
-const { intercept } = require('./patch.cjs');
+const { intercept } = require('../host/intercept.cjs');
 
 /** What changes the world usually starts late; what reads it usually finishes late. */
 const FS_WRITES = 'appendFile chmod chown copyFile cp link mkdir rename rm rmdir symlink truncate unlink utimes writeFile';

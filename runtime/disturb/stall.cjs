@@ -2,7 +2,7 @@
 // no other code runs, and timers keep their order.
 //
 // A run of many tests only moves the clocks and the timers on, which takes no time. Its failures are leads. A run of
-// chosen tests, and so every replay, really stops the thread.
+// chosen tests, and so every replay, really stops the thread. So does any run whose date may go no further ahead.
 'use strict';
 
 const { hashName } = require('../engine/draws.cjs');
@@ -45,7 +45,7 @@ function offer(point, phase, matters) {
   const ms = points.pinned(point, phase) || (matters && isDrawn() ? plan.max : 0);
   if (!ms) return;
   points.record(point, phase, ms);
-  if (plan.pins || plan.tests) return clock.stall(ms);
+  if (plan.pins || plan.tests || !clock.mayAdvance(ms)) return clock.stall(ms);
   clock.lead.wall += ms;
   clock.lead.steady += ms;
   timers.advance(ms);

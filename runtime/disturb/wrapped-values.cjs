@@ -4,7 +4,7 @@
 
 const { libraryCalling } = require('../host/caller.cjs');
 const { wrappedValues } = require('../host/origin.cjs');
-const { intercept } = require('./patch.cjs');
+const { intercept } = require('../host/intercept.cjs');
 
 const MAKES_MOCKS = /mock|fake|stub|spy|sinon|testdouble|jasmine|-mem\b|memory/i;
 /** Finding a caller takes some microseconds, so a hot loop has the rest of its promises left unmarked. */
@@ -14,7 +14,7 @@ const LOOKS_PER_TEST = 1000;
 const watched = new WeakSet();
 let looks = 0;
 
-/** @type {import('./patch.cjs').Trap} */
+/** @type {import('../host/intercept.cjs').Trap} */
 function resolve(original, self, args) {
   const promise = Reflect.apply(original, self, args);
   const mayBeThenable = Object(args[0]) === args[0] && 'then' in args[0];

@@ -92,6 +92,16 @@ function isProgramCalling(below, through) {
 }
 
 /**
+ * Whose code is nearest behind a call, whatever libraries stand between.
+ * @param {Function} below our function that the caller called
+ * @returns {'user' | 'runner' | undefined}
+ */
+function ownerBehind(below) {
+  const names = framesBelow(below).map((frame) => frame.getFileName()).filter((name) => name && !name.startsWith('node:') && !isOurs(name));
+  return names.map((name) => scriptOf(String(name)).owner).find((owner) => owner !== 'library');
+}
+
+/**
  * Whether a test or its helper called, with none of the sources behind it.
  * @param {Function} below our function that the caller called
  * @param {RegExp} through the modules of Node's that may stand between
@@ -182,4 +192,4 @@ function callerOf(below, throughNode = false, skip = 0) {
   return context.inherited;
 }
 
-module.exports = { callerOf, callersOf, context, isOnlyTestCalling, isProgramCalling, libraryCalling };
+module.exports = { callerOf, callersOf, context, isOnlyTestCalling, isProgramCalling, libraryCalling, ownerBehind };

@@ -5,6 +5,7 @@
 const { syncBuiltinESMExports } = require('node:module');
 const { performance } = require('node:perf_hooks');
 const { callerOf, isProgramCalling } = require('./caller.cjs');
+const { plan } = require('./plan.cjs');
 const { block, now, wallNow } = require('./time.cjs');
 const timers = require('./timers.cjs');
 const { state } = require('./waits.cjs');
@@ -31,6 +32,8 @@ const LEAST_STEP_MS = 0.001;
 const BURST_GAP_MS = 1;
 /** The first caller in a file can take this long to find, since its source map must be read. */
 const LONGEST_LAG_MS = 100;
+/** A date further ahead than this could do harm in a database, which no copy protects. */
+const FURTHEST_LEAD_MS = 1000;
 const NS_PER_MS = 1e6;
 const NS_PER_SECOND = 1_000_000_000n;
 
@@ -74,6 +77,20 @@ function offTheClock(work) {
   const result = work();
   if (burst) burst.left += now() - began;
   return result;
+}
+
+/** Whether the date may be moved this much further ahead. @param {number} ms */
+const mayAdvance = (ms) => lead.wall + ms <= FURTHEST_LEAD_MS || plan.outsideFiles?.length === 0;
+
+/**
+ * Sets the date as if the program had been started at another time.
+ * @param {Reading} reading the read that is under way
+ * @param {number} ms
+ */
+function moveDate(reading, ms) {
+  lead.wall += ms;
+  reading.shown.wall = reading.due.wall += ms;
+  previous = undefined;
 }
 
 /**
@@ -198,6 +215,8 @@ module.exports = {
   current,
   enter,
   lead,
+  mayAdvance,
+  moveDate,
   offTheClock,
   stall,
   waitsSoFar,

@@ -9,6 +9,11 @@ const MOMENTS_PER_TEST = 200;
 /** Where the runner marks no test's start, all the tests of a file share this many. */
 const MOMENTS_PER_FILE = 1000;
 
+/** Names the test file to the processes and threads that it starts. */
+const FILE_VARIABLE = 'FLAKE_MONSTER_FILE';
+const { env } = process;
+const inheritedFile = env[FILE_VARIABLE];
+
 /** @type {{ file?: string, test?: string }} */
 let during = {};
 let left = MOMENTS_PER_TEST;
@@ -21,6 +26,7 @@ let isKnownBusy = false;
  */
 function enter(file, test) {
   isKnownBusy &&= file === during.file;
+  if (file !== during.file) env[FILE_VARIABLE] = file;
   during = { file, test };
   left = test === undefined ? MOMENTS_PER_FILE : MOMENTS_PER_TEST;
 }
@@ -37,4 +43,4 @@ function moment(fields) {
   if (isKept || left-- > 0) log({ e: 'moment', ...fields, at: microseconds(), ...during });
 }
 
-module.exports = { busy, during: () => during, enter, hasRoom: () => left > 0, moment };
+module.exports = { busy, during: () => during, enter, hasRoom: () => left > 0, inheritedFile, moment };

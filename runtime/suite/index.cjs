@@ -3,6 +3,7 @@
 
 const { stripVTControlCharacters } = require('node:util');
 const { eachDisturbance } = require('../disturb/index.cjs');
+const outside = require('../guard/outside.cjs');
 const { KEY, current } = require('../host/engine.cjs');
 const { tellOfSandbox } = require('../host/loaded.cjs');
 const origin = require('../host/origin.cjs');
@@ -46,6 +47,7 @@ function resetDelays(file, test) {
   origin.reset();
   followTest(file, test);
   trace.enter(file, test);
+  outside.begin();
 }
 
 /**

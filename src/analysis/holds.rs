@@ -24,14 +24,8 @@ pub enum Footing {
 
 /// The delays that ran during `test` or while its file loaded, and those whose test is not known.
 pub fn during<'r>(run: &'r Run, test: &TestId) -> impl Iterator<Item = &'r Hold> {
-    let inside = |outer: &str, inner: &str| {
-        inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(" > "))
-    };
-    let related = move |during: &TestId| {
-        during.file == test.file
-            && (during.name.is_empty() || inside(&during.name, &test.name) || inside(&test.name, &during.name))
-    };
-    run.holds.iter().filter(move |hold| test.file.is_empty() || hold.during.as_ref().is_none_or(related))
+    let is_its = move |hold: &&Hold| hold.during.as_ref().is_none_or(|during| test.overlaps(during));
+    run.holds.iter().filter(move |hold| test.file.is_empty() || is_its(hold))
 }
 
 /// The delays of `run` that can touch `test` when only `scope` runs.

@@ -116,7 +116,7 @@ impl Line {
             self.choice("runner", recipe.runner);
         }
         self.optional("junit", recipe.junit.as_ref()).optional("timeout", recipe.timeout_seconds);
-        self.0.extend(recipe.workspace.then(|| "--workspace".into()));
+        self.0.extend((!recipe.workspace).then(|| "--in-place".into()));
         self.flag("cmd", &recipe.test_command)
     }
 

@@ -2,15 +2,14 @@
 
 use std::{
     collections::BTreeSet,
-    fs,
     path::{Path, PathBuf},
     time::Instant,
 };
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 
 use super::{
-    executor::{RealExecutor, Workdir},
+    executor::{Logs, RealExecutor, Workdir},
     restore,
     sources::Sources,
     subject::Subject,
@@ -18,9 +17,9 @@ use super::{
 };
 use crate::{
     instrument::Layout,
-    model::{Event, Observer, Recipe, Report, Seed, listed},
+    model::{Event, Observer, Recipe, Report, Seed, Verdict, listed},
     process::signals,
-    project::{Project, Workspace},
+    project::{self, Project, Workspace},
 };
 
 /// When a workspace outlives its campaign.
@@ -49,6 +48,7 @@ pub struct Session<'a> {
     keep: Keep,
     observer: Observer<'a>,
     started: Instant,
+    logs: Logs,
     workdirs: Vec<Workdir>,
     /// Last, so that the lock is held until the files are back.
     project: Project,
@@ -60,11 +60,11 @@ impl<'a> Session<'a> {
         let project = Project::open(&directory)?;
         signals::catch();
         restore::repair(&project, !recipe.workspace, observer)?;
-        let logs = RealExecutor::log_folder(&project);
-        fs::create_dir_all(&logs).with_context(|| format!("could not create {}", logs.display()))?;
-        let workdir = Workdir::new(&project.root, recipe.workspace)?;
+        project::remove_abandoned();
+        let (started, logs) = (Instant::now(), Logs::in_folder(project.log_folder()?));
+        let workdir = Workdir::new(&project, &recipe)?;
         let subject = Subject { root: workdir.root.clone(), recipe, sources: Sources::none(&workdir.root), program };
-        Ok(Session { subject, keep, observer, started: Instant::now(), workdirs: vec![workdir], project })
+        Ok(Session { subject, keep, observer, started, logs, workdirs: vec![workdir], project })
     }
 
     pub fn project_root(&self) -> &Path {
@@ -74,7 +74,7 @@ impl<'a> Session<'a> {
     /// Adds copies of the project until this many runs fit side by side.
     pub fn widen(&mut self, jobs: usize) -> Result<()> {
         while self.workdirs.len() < jobs {
-            self.workdirs.push(Workdir::new(&self.project.root, true)?);
+            self.workdirs.push(Workdir::new(&self.project, &self.subject.recipe)?);
         }
         Ok(())
     }
@@ -89,28 +89,38 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    /// Removes the logs of earlier campaigns, whose report is about to be replaced.
+    /// Makes ready for stages that have other settings and no sources yet.
+    pub fn start_over(&mut self, recipe: Recipe) {
+        (self.subject.recipe, self.subject.sources) = (recipe, Sources::none(&self.subject.root));
+        self.started = Instant::now();
+    }
+
     pub fn forget_old_logs(&self) {
-        let logs = fs::read_dir(RealExecutor::log_folder(&self.project));
-        logs.into_iter().flatten().flatten().for_each(|entry| drop(fs::remove_file(entry.path())));
+        self.logs.forget_old();
     }
 
     /// Runs the stages of a job and puts the files back.
-    pub fn run<T>(self, stages: impl FnOnce(&mut Trials) -> Result<T>) -> Result<T> {
+    pub fn run<T>(&mut self, stages: impl FnOnce(&mut Trials) -> Result<T>) -> Result<T> {
         Ok(self.run_and_close(stages)?.0)
     }
 
     /// The same, for a job whose report also tells what putting the files back showed.
-    pub fn report(self, stages: impl FnOnce(&mut Trials) -> Result<Report>) -> Result<Report> {
+    pub fn report(&mut self, stages: impl FnOnce(&mut Trials) -> Result<Report>) -> Result<Report> {
         let (mut report, notes) = self.run_and_close(stages)?;
         report.notes.extend(notes);
+        let is_broken = report.findings.iter().any(|finding| finding.verdict == Verdict::DeterministicFail);
+        if is_broken && self.subject.recipe.workspace && !report.notes.iter().any(|note| note.contains("--in-place")) {
+            let note = "the tests ran in a private copy. If those that always fail pass in your own folder, they depend on its path or on something beside it, and need --in-place";
+            (self.observer)(Event::Note(note.into()));
+            report.notes.push(note.into());
+        }
         Ok(report)
     }
 
-    fn run_and_close<T>(mut self, stages: impl FnOnce(&mut Trials) -> Result<T>) -> Result<(T, Vec<String>)> {
-        let mut executor =
-            RealExecutor::new(&self.subject, &self.project, &mut self.workdirs, self.observer, self.started);
-        let mut trials = Trials::new(&self.subject, &mut executor, self.observer);
+    fn run_and_close<T>(&mut self, stages: impl FnOnce(&mut Trials) -> Result<T>) -> Result<(T, Vec<String>)> {
+        let Session { subject, project, workdirs, logs, observer, started, .. } = self;
+        let mut executor = RealExecutor::new(subject, project, workdirs, logs, *observer, *started);
+        let mut trials = Trials::new(subject, &mut executor, *observer);
         let result = stages(&mut trials).map_err(SourcesChanged::as_usage);
         let (injection, account) = trials.finish();
         (self.observer)(Event::Finished);
@@ -131,13 +141,13 @@ impl<'a> Session<'a> {
         let workspaces = self.workdirs.iter().filter_map(|workdir| workdir.workspace.as_ref());
         let changed: BTreeSet<_> = workspaces.flat_map(Workspace::changed_originals).collect();
         let names = listed(&Vec::from_iter(changed));
-        (!names.is_empty()).then(|| format!("the workspace shares these dependencies with your project, and they were changed during the run: {names}"))
+        (!names.is_empty()).then(|| format!("the copy shares these files with you, and they were changed during the run: {names}"))
     }
 
     fn restore(&mut self) -> Result<Vec<String>> {
         let (workdir, sources) = (&mut self.workdirs[0], &self.subject.sources);
         if workdir.workspace.is_some() {
-            return Ok(Vec::new());
+            return workdir.edits.restore().map(|_| Vec::new());
         }
         let skipped = sources.skipped.iter().map(|one| one.file.clone());
         let known = sources.user_files().into_iter().chain(skipped).collect();

@@ -31,7 +31,7 @@ pub struct Options {
 
 /// Each seed decides `Math.random`, and with `shuffle` the order, so that a failing run can be replayed.
 pub fn run(setup: Setup, options: &Options) -> Result<Report> {
-    let session = Session::open(setup)?;
+    let mut session = Session::open(setup)?;
     session.forget_old_logs();
     session.report(|trials| stages(trials, options))
 }

@@ -31,7 +31,7 @@ struct OutOfTime;
 pub struct SourcesChanged(Vec<String>);
 
 impl SourcesChanged {
-    const HELP: &'static str = "run again; with --workspace, you can go on editing";
+    const HELP: &'static str = "run again; without --in-place, you can go on editing";
 
     /// For a job that has no result without its last run.
     pub fn as_usage(error: anyhow::Error) -> anyhow::Error {

@@ -42,10 +42,10 @@ pub struct DelayFlags {
 
 #[derive(clap::Args, Default)]
 pub struct PlaceFlags {
-    /// Work on the project's own files, and put them back (the default)
+    /// Work on the project's own files, and put them back (the default of `inject`)
     #[arg(long, overrides_with = "workspace")]
     pub in_place: bool,
-    /// Work on a copy of the project in the temp folder
+    /// Work on a private copy in the temp folder (the default of jobs that run tests)
     #[arg(long, overrides_with = "in_place")]
     pub workspace: bool,
 }
@@ -109,7 +109,7 @@ impl SuiteFlags {
         recipe.runner = self.runner.unwrap_or(recipe.runner);
         recipe.junit = self.junit.clone().or(recipe.junit.take());
         recipe.timeout_seconds = self.timeout.or(recipe.timeout_seconds);
-        recipe.workspace = self.place.workspace || recipe.workspace && !self.place.in_place;
+        recipe.workspace = !self.place.in_place;
     }
 }
 
@@ -153,7 +153,7 @@ pub fn recipe(
         runner: config.runner.unwrap_or_default(),
         junit: config.junit.clone(),
         timeout_seconds: config.timeout,
-        workspace: false,
+        workspace: usual.workspace,
         mode: delays.mode.or(config.mode).unwrap_or_default(),
         range,
         include: include.iter().map(|glob| from_root(&root, base, glob)).collect::<Result<_>>()?,

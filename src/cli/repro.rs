@@ -60,6 +60,8 @@ pub struct Args {
     format: FormatFlags,
     #[command(flatten)]
     suite: SuiteFlags,
+    #[arg(skip)]
+    is_from_a_report: bool,
 }
 
 /// A day with no time stands for its noon in UTC, which is the same day nearly everywhere.
@@ -86,6 +88,7 @@ pub fn run(args: &Args) -> Result<Exit> {
         random: args.random_seed.map(Seed),
         rare_draw: args.rare_draw,
         date: args.date.clone(),
+        is_date_named: !args.is_from_a_report,
         same_mtime: args.same_mtime,
         ..Condition::default()
     };

@@ -45,16 +45,16 @@ pub struct Args {
     /// End the whole job after this long, such as 10m, and try seeds until then
     #[arg(long, value_name = "TIME", value_parser = duration)]
     time_budget: Option<Duration>,
-    /// Run this many seeds side by side, in workspaces
+    /// Run this many seeds side by side, each in a copy
     #[arg(short, long, value_name = "N", default_value_t = 1, value_parser = at_least_one)]
     jobs: u32,
     /// Try only this share of the seeds; `report` merges the shards
     #[arg(long, value_name = "I/N", value_parser = shard)]
     shard: Option<Shard>,
-    /// Work on a copy, and keep it if a run failed
+    /// Keep the copy if a run failed
     #[arg(long)]
     keep_on_fail: bool,
-    /// Work on a copy, and always keep it
+    /// Always keep the copy
     #[arg(long)]
     keep_all: bool,
     #[command(flatten)]
@@ -87,11 +87,8 @@ pub fn run(args: &Args) -> Result<Exit> {
     let (directory, config) = (super::working_directory()?, super::load_config()?);
     let mut recipe = flags::recipe(&directory, &config, &args.globs, &args.delays, &args.suite)?;
     let copying = [("--jobs", args.jobs > 1), ("--keep-on-fail", args.keep_on_fail), ("--keep-all", args.keep_all)];
-    if let Some((flag, _)) = copying.iter().find(|(_, given)| *given) {
-        if args.suite.place.in_place {
-            return Err(usage(format!("{flag} works on a copy, and --in-place forbids one"), "leave one of them out"));
-        }
-        recipe.workspace = true;
+    if let Some((flag, _)) = copying.iter().find(|(_, given)| *given && !recipe.workspace) {
+        return Err(usage(format!("{flag} works on a copy, and --in-place forbids one"), "leave one of them out"));
     }
     // A replay names its disturbances, and one that names none was printed when there were only delays.
     if args.replay.is_some() {

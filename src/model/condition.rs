@@ -86,6 +86,9 @@ pub struct Condition {
     /// The moment at which the run seems to start, as RFC 3339 writes it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub date: Option<String>,
+    /// The user chose `date`, and so allows it even for a test that reaches outside the copy.
+    #[serde(skip)]
+    pub is_date_named: bool,
     /// Close writes get the same modification time.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub same_mtime: bool,
@@ -95,6 +98,11 @@ pub struct Condition {
 }
 
 impl Condition {
+    /// Whether the runtime stops whatever reaches outside the copy.
+    pub fn refuses_outside(&self) -> bool {
+        self.date.is_some() && !self.is_date_named
+    }
+
     pub fn with_timing(&self, timing: Timing) -> Condition {
         Condition { timing, ..self.clone() }
     }

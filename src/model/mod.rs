@@ -1,6 +1,7 @@
 //! The nouns that every layer shares. Nothing here touches a file or a process.
 
 mod condition;
+mod enclosure;
 mod error;
 mod event;
 mod finding;
@@ -19,6 +20,7 @@ mod story;
 mod trace;
 
 pub use condition::{Condition, Dimension, Selection, Timing};
+pub use enclosure::{Enclosure, Relocation};
 pub use error::{Exit, Interrupted, Usage, usage};
 pub use event::{Event, Observer, RunLine, Skipped};
 pub use finding::{Cause, Culprit, Excerpt, FailOn, Finding, Trigger, Verdict};

@@ -95,10 +95,10 @@ impl Phase {
         }
     }
 
-    /// For a phase that sets the date: a head start in milliseconds that keeps the first reads far from the boundary.
+    /// For a phase that sets the date: a head start in milliseconds that moves it as far, and to no boundary.
     pub fn harmless_head_start(self) -> Option<u32> {
         match self {
-            Phase::NewSecond => Some(999),
+            Phase::NewSecond => Some(1000),
             Phase::NewDay => Some(12 * 60 * 60 * 1000),
             _ => None,
         }

@@ -89,6 +89,7 @@ pub struct Recipe {
     pub runner: RunnerChoice,
     pub junit: Option<String>,
     pub timeout_seconds: Option<f64>,
+    /// Whether the tests run in a private copy.
     pub workspace: bool,
     pub mode: Mode,
     #[serde(flatten)]
@@ -117,7 +118,7 @@ impl Default for Recipe {
             runner: RunnerChoice::Auto,
             junit: None,
             timeout_seconds: None,
-            workspace: false,
+            workspace: true,
             mode: Mode::default(),
             range: DelayRange::default(),
             include: Vec::new(),

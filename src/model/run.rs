@@ -57,6 +57,14 @@ impl TestId {
         self.name.splitn(classes + 1, "::").collect()
     }
 
+    /// Whether one of the two lies within the other. A test with no name stands for its whole file.
+    pub fn overlaps(&self, other: &TestId) -> bool {
+        let is_inside = |outer: &str, inner: &str| {
+            outer.is_empty() || inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(" > "))
+        };
+        self.file == other.file && (is_inside(&self.name, &other.name) || is_inside(&other.name, &self.name))
+    }
+
     /// The exact form that `--only` and `repro` take.
     pub fn selector(&self) -> String {
         format!("{}::{}", self.file, self.name)
@@ -166,6 +174,8 @@ pub enum Fact {
     Workers,
     /// `Math.random` was seeded.
     Random,
+    /// The program drew real random values, although the run has a seed.
+    Unseeded,
     /// The date was moved.
     Calendar,
     /// Close writes were to get one modification time.
@@ -194,6 +204,9 @@ pub struct Run {
     pub moments: Vec<Moment>,
     /// The test files that did anything that can be disturbed. An empty name stands for code outside them all.
     pub busy_files: BTreeSet<String>,
+    /// What reached beyond the copy and the run's own processes, and how. With no name it is a whole file, and with no
+    /// file it may be any.
+    pub outside: BTreeMap<TestId, String>,
     /// The project's files that were loaded. Only a job's first run lists them.
     pub loaded: BTreeSet<String>,
     pub reached: BTreeSet<SiteKey>,
@@ -239,6 +252,12 @@ impl Run {
 
     pub fn failures(&self) -> impl Iterator<Item = &TestId> {
         self.results.keys().filter(|test| self.failed(test))
+    }
+
+    /// How `test` reaches outside the copy, if it or anything that it needs does.
+    pub fn reach_outside(&self, test: &TestId) -> Option<&str> {
+        let bears_on_it = |other: &TestId| other.file.is_empty() || test.file.is_empty() || test.overlaps(other);
+        self.outside.iter().find(|(other, _)| bears_on_it(other)).map(|(_, what)| what.as_str())
     }
 
     /// What happened while `test` ran. Where the runner marks no test's start, that is known only if it ran alone.

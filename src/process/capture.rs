@@ -35,7 +35,7 @@ impl<'a> Capture<'a> {
         let (sender, pieces) = mpsc::sync_channel(16);
         forward(child.stdout().take(), true, sender.clone());
         forward(child.stderr().take(), false, sender);
-        let log = File::create(log).with_context(|| format!("could not write {}", log.display()))?;
+        let log = super::system::create_private(log).with_context(|| format!("could not write {}", log.display()))?;
         Ok(Capture { pieces, listener, log, total: 0, tail: VecDeque::new() })
     }
 

@@ -23,7 +23,7 @@ use process_wrap::std::ChildWrapper;
 
 pub use capture::Listener;
 pub use system::{quote, write_script};
-pub use tool::{ToolOutput, git, git_with_input};
+pub use tool::{ToolOutput, ask, git, git_with_input};
 
 const POLL: Duration = Duration::from_millis(2);
 /// How long a group has to end by itself after a catchable signal.
@@ -34,7 +34,7 @@ pub struct Job<'a> {
     pub command: &'a str,
     pub directory: &'a Path,
     /// Variables to set, or with no value to remove.
-    pub env: &'a [(&'static str, Option<OsString>)],
+    pub env: &'a [(&'a str, Option<OsString>)],
     pub limit: Option<Duration>,
     /// Receives the start and the end of the output.
     pub log: &'a Path,

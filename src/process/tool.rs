@@ -1,7 +1,7 @@
-//! Runs git, for its answer.
+//! Runs git or another tool, for its answer.
 
 use std::{
-    io::Write,
+    io::{self, Write},
     path::Path,
     process::{Command, Stdio},
     thread,
@@ -24,7 +24,13 @@ pub fn git(directory: &Path, args: &[&str]) -> Result<ToolOutput> {
 
 /// [`git`], with `input` on its stdin.
 pub fn git_with_input(directory: &Path, args: &[&str], input: &[u8]) -> Result<ToolOutput> {
-    let mut command = Command::new("git");
+    ask("git", directory, args, input)
+        .map_err(|error| usage(format!("could not run git: {error}"), "install git, and put it on PATH"))
+}
+
+/// Runs `program` in `directory`, with `input` on its stdin.
+pub fn ask(program: &str, directory: &Path, args: &[&str], input: &[u8]) -> io::Result<ToolOutput> {
+    let mut command = Command::new(program);
     command.args(args).current_dir(directory).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let output = command.spawn().and_then(|mut child| {
         thread::scope(|scope| {
@@ -34,9 +40,7 @@ pub fn git_with_input(directory: &Path, args: &[&str], input: &[u8]) -> Result<T
             }
             child.wait_with_output()
         })
-    });
-    let output =
-        output.map_err(|error| usage(format!("could not run git: {error}"), "install git, and put it on PATH"))?;
+    })?;
     let stderr = String::from_utf8_lossy(&output.stderr).trim().to_owned();
     Ok(ToolOutput { success: output.status.success(), stdout: output.stdout, stderr })
 }

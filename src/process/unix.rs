@@ -1,6 +1,6 @@
 //! Shells, signals and process groups on Unix.
 
-use std::{fs, io, os::unix::fs::PermissionsExt, path::Path, process::Command};
+use std::{fs, io, os::unix::fs::{OpenOptionsExt, PermissionsExt}, path::Path, process::Command};
 
 use process_wrap::std::{ChildWrapper, CommandWrap, ProcessGroup};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM, SIGXFSZ};
@@ -30,6 +30,11 @@ pub fn quote(word: &str) -> String {
 pub fn write_script(path: &Path, text: &str) -> io::Result<()> {
     fs::write(path, text)?;
     fs::set_permissions(path, fs::Permissions::from_mode(0o755))
+}
+
+/// Creates a file that only its owner can read.
+pub fn create_private(path: &Path) -> io::Result<fs::File> {
+    fs::File::options().write(true).create(true).truncate(true).mode(0o600).open(path)
 }
 
 pub fn grouped(command: Command) -> CommandWrap {

@@ -31,6 +31,11 @@ pub fn write_script(_path: &Path, _text: &str) -> io::Result<()> {
     Ok(())
 }
 
+/// A new file takes its folder's access list.
+pub fn create_private(path: &Path) -> io::Result<std::fs::File> {
+    std::fs::File::create(path)
+}
+
 pub fn grouped(command: Command) -> CommandWrap {
     let mut wrapped = CommandWrap::from(command);
     wrapped.wrap(JobObject);

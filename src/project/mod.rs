@@ -39,7 +39,7 @@ pub use edits::{Edit, Edits, Restored};
 pub use journal::Owner;
 pub use leftovers::Kept;
 pub use root::{Packages, find_root, relative, without_dots};
-pub use workspace::Workspace;
+pub use workspace::{Workspace, remove_abandoned};
 
 /// A project that no other flake-monster is working in, for as long as this lives.
 pub struct Project {
@@ -67,6 +67,17 @@ impl Project {
     /// Where the last report is kept. It has no extension, so that `prettier --check .` passes it by.
     pub fn last_report(root: &Path) -> PathBuf {
         root.join(STATE_DIR).join("last-report")
+    }
+
+    /// Makes the folder for the tests' output. That can hold secrets, so it is its owner's alone.
+    pub fn log_folder(&self) -> Result<PathBuf> {
+        let logs = self.root.join(STATE_DIR).join("logs");
+        if logs.is_symlink() {
+            fs::remove_file(&logs)?;
+        }
+        let made = fs::create_dir_all(&logs).and_then(|()| system::make_private(&logs));
+        made.with_context(|| format!("could not create {}", logs.display()))?;
+        Ok(logs)
     }
 
     /// Whether an earlier command left a record of changed files.

@@ -17,6 +17,28 @@ pub fn runnable(permissions: Permissions) -> Permissions {
     Permissions::from_mode(if mode & 0o100 == 0 { mode | 0o111 } else { mode })
 }
 
+/// A folder with these can be filled by its owner.
+pub fn writable(permissions: Permissions) -> Permissions {
+    Permissions::from_mode(permissions.mode() | 0o700)
+}
+
+/// Opens a folder to its owner, and to nobody else.
+pub fn make_private(folder: &Path) -> io::Result<()> {
+    std::fs::set_permissions(folder, Permissions::from_mode(0o700))
+}
+
+/// Whether it is this user's, and closed to others.
+pub fn is_private(metadata: &Metadata) -> bool {
+    metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & 0o077 == 0
+}
+
+/// A file's number, and when it was last changed in any way. No program can set that time.
+pub type Identity = (u64, i64, i64);
+
+pub fn identity(metadata: &Metadata) -> Identity {
+    (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
+}
+
 pub fn has_other_names(metadata: &Metadata) -> bool {
     metadata.nlink() > 1
 }

@@ -21,6 +21,28 @@ pub fn runnable(permissions: Permissions) -> Permissions {
     permissions
 }
 
+/// A folder can be filled whatever its attributes.
+pub fn writable(permissions: Permissions) -> Permissions {
+    permissions
+}
+
+/// A user's temp folder is closed to others already, and a new folder takes its access list.
+pub fn make_private(_folder: &Path) -> io::Result<()> {
+    Ok(())
+}
+
+/// Each user has a temp folder of their own.
+pub fn is_private(_metadata: &Metadata) -> bool {
+    true
+}
+
+/// When a file was made.
+pub type Identity = u64;
+
+pub fn identity(metadata: &Metadata) -> Identity {
+    metadata.creation_time()
+}
+
 /// The standard library does not tell.
 pub fn has_other_names(_metadata: &Metadata) -> bool {
     false

@@ -112,6 +112,22 @@ impl<'a> RunnerEvents<'a> {
             .map_or(path.into(), |inside| inside.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
     }
 
+    /// Passes every name, message and detail through `new`.
+    pub fn reword(&mut self, new: &dyn Fn(&str) -> String) {
+        let Run { holds, moments, notes, outside, .. } = &mut self.run;
+        let holds = holds.iter_mut().map(|hold| (&mut hold.during, &mut hold.origin));
+        let traced = holds.chain(moments.iter_mut().map(|moment| (&mut moment.during, &mut moment.origin)));
+        let traced = traced.flat_map(|(during, origin)| during.iter_mut().map(|test| &mut test.name).chain(&mut origin.detail));
+        let results = self.tests.iter_mut().flat_map(|ReportedTest { test, result, .. }| {
+            let message = if let Outcome::Failed(failure) = &mut result.outcome { Some(&mut failure.message) } else { None };
+            [&mut test.name].into_iter().chain(message)
+        });
+        let began = self.began.iter_mut().map(|(_, test)| &mut test.name);
+        let faults = self.faults.values_mut().chain(&mut self.exits.crash).map(|failure| &mut failure.message);
+        traced.chain(results).chain(began).chain(faults).chain(outside.values_mut()).for_each(|text| *text = new(text));
+        *notes = notes.iter().map(|note| new(note)).collect();
+    }
+
     fn take(&mut self, event: RuntimeEvent) {
         match event {
             RuntimeEvent::Hello { .. } | RuntimeEvent::Uncaught { .. } | RuntimeEvent::Exit { .. } => {}
@@ -151,6 +167,9 @@ impl<'a> RunnerEvents<'a> {
             RuntimeEvent::Hold(held) => self.hold(held),
             RuntimeEvent::Moment(traced) => self.moment(traced),
             RuntimeEvent::Busy { file } => drop(self.run.busy_files.insert(self.relative(&file.unwrap_or_default()))),
+            RuntimeEvent::Outside { what, file, test } => {
+                self.run.outside.entry(self.during(file, test).unwrap_or_default()).or_insert(what);
+            }
             RuntimeEvent::Loaded { files } => {
                 let files: Vec<_> = files.iter().map(|file| self.relative(file)).collect();
                 self.run.loaded.extend(files);
@@ -168,9 +187,13 @@ impl<'a> RunnerEvents<'a> {
                 self.run.notes.insert("the runner's retries are turned off: they hide what we look for".into());
             }
             RuntimeEvent::Linter => self.fact(Fact::Linter),
-            RuntimeEvent::Browser => self.fact(Fact::Browser),
+            RuntimeEvent::Browser => {
+                self.fact(Fact::Browser);
+                self.run.outside.insert(TestId::default(), "drives a browser".into());
+            }
             RuntimeEvent::Workers => self.fact(Fact::Workers),
             RuntimeEvent::Random => self.fact(Fact::Random),
+            RuntimeEvent::Unseeded => self.fact(Fact::Unseeded),
             RuntimeEvent::Calendar => self.fact(Fact::Calendar),
             RuntimeEvent::FileTimes => self.fact(Fact::FileTimes),
             RuntimeEvent::Distorted => self.fact(Fact::Distorted),

@@ -17,19 +17,23 @@ use super::{
     protocol::{self, RunPlan},
 };
 use crate::{
-    model::{Condition, RunnerChoice, STATE_DIR},
+    model::{Condition, Enclosure, RunnerChoice, STATE_DIR},
     process,
 };
 
 /// Each script of `runtime/` with its text, as `build.rs` lists them.
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/runtime_files.rs"));
 
-/// A cached task runs nothing, and one failing package must not stop the rest.
+/// A cached task runs nothing, a pass of ours must not answer for the user's next run, and one failing package must not
+/// stop the rest.
 const TASK_RUNNERS: &[(&str, &str)] = &[
     ("TURBO_FORCE", "true"),
+    ("TURBO_REMOTE_CACHE_READ_ONLY", "true"),
     ("TURBO_ENV_MODE", "loose"),
     ("TURBO_DAEMON", "false"),
     ("NX_SKIP_NX_CACHE", "true"),
+    ("NX_SKIP_REMOTE_CACHE", "true"),
+    ("NX_NO_CLOUD", "true"),
     ("NX_DAEMON", "false"),
     ("NX_BAIL", "false"),
     ("WIREIT_CACHE", "none"),
@@ -37,8 +41,40 @@ const TASK_RUNNERS: &[(&str, &str)] = &[
     ("pnpm_config_bail", "false"),
 ];
 
+/// With any of these, Turbo would use a cache after all, or refuse ours as a contradiction.
+const TURBO_CACHE_SETTINGS: [&str; 2] = ["TURBO_CACHE", "TURBO_REMOTE_ONLY"];
+const TEMP_SETTINGS: &[&str] = if cfg!(windows) { &["TEMP", "TMP"] } else { &["TMPDIR"] };
+
 /// A name, and its value unless it is to be unset.
-pub(super) type Variable = (&'static str, Option<OsString>);
+pub(super) type Variable<'a> = (&'a str, Option<OsString>);
+
+/// The user's variables, as they read in the tree that the tests run in.
+#[derive(Clone, Copy)]
+pub(super) struct Inherited<'a>(pub Option<&'a Enclosure>);
+
+impl<'a> Inherited<'a> {
+    fn changed(self) -> impl Iterator<Item = Variable<'a>> {
+        self.0.into_iter().flat_map(|copy| {
+            let temp = TEMP_SETTINGS.iter().map(|&name| (name, Some(copy.temp.clone().into())));
+            copy.variables.iter().map(|(name, value)| (name.as_str(), Some(value.into()))).chain(temp)
+        })
+    }
+
+    pub fn get(self, name: &str) -> Option<OsString> {
+        self.changed().find(|(other, _)| other.eq_ignore_ascii_case(name)).map_or(env::var_os(name), |(_, value)| value)
+    }
+
+    pub fn text(self, name: &str) -> String {
+        self.get(name).unwrap_or_default().to_string_lossy().into()
+    }
+
+    /// A list of folders, with `folder` before the user's own.
+    pub fn put_first(self, folder: PathBuf, name: &'a str) -> Variable<'a> {
+        let theirs = self.get(name);
+        let folders = [folder].into_iter().chain(theirs.iter().flat_map(env::split_paths));
+        (name, env::join_paths(folders).ok().or(theirs))
+    }
+}
 
 pub struct Home {
     path: PathBuf,
@@ -95,29 +131,31 @@ impl Home {
         Ok(folder)
     }
 
-    pub(super) fn environment(&self, condition: &Condition, runner: RunnerChoice) -> Vec<Variable> {
+    pub(super) fn environment<'a>(
+        &self,
+        condition: &Condition,
+        runner: RunnerChoice,
+        theirs: Inherited<'a>,
+    ) -> Vec<Variable<'a>> {
+        let mut variables: Vec<_> = theirs.changed().collect();
         // We may have been started by a test, whose runner is not ours.
-        let mut variables = vec![("FLAKE_MONSTER_RUNNER", None), ("NODE_TEST_CONTEXT", None)];
+        variables.extend(["FLAKE_MONSTER_RUNNER", "FLAKE_MONSTER_FILE", "NODE_TEST_CONTEXT"].map(|name| (name, None)));
         if runner != RunnerChoice::None {
-            let theirs = env::var("NODE_OPTIONS").unwrap_or_default();
-            variables.push(("NODE_OPTIONS", Some(format!("{} {theirs}", self.node_option()).into())));
-            variables.push(put_first(self.path.join("bin"), "PATH"));
+            let options = format!("{} {}", self.node_option(), theirs.text("NODE_OPTIONS"));
+            variables.push(("NODE_OPTIONS", Some(options.into())));
+            variables.push(theirs.put_first(self.path.join("bin"), "PATH"));
         }
-        variables.extend(pytest::environment(&self.path, condition, runner != RunnerChoice::None));
+        variables.extend(pytest::environment(&self.path, condition, runner != RunnerChoice::None, theirs));
         // `bun test` leaves out the tests that pass when it takes its reader for a coding agent.
         let is_agent = env::var_os("CLAUDECODE").or(env::var_os("REPL_ID")).is_some()
             || env::var("AGENT").is_ok_and(|is| is == "1");
         variables.extend(is_agent.then(|| ("AGENT", Some("0".into()))));
         variables.extend(TASK_RUNNERS.iter().map(|&(name, value)| (name, Some(value.into()))));
+        variables.extend(TURBO_CACHE_SETTINGS.map(|name| (name, None)));
+        // Turbo still writes when it is forced, and a linked work tree shares its cache with the main one.
+        variables.push(("TURBO_CACHE_DIR", Some(self.path.join("turbo").into())));
         variables.extend(condition.timezone.iter().map(|zone| ("TZ", Some(zone.into()))));
         variables.extend(condition.locale.iter().map(|locale| ("LC_ALL", Some(locale.into()))));
         variables
     }
-}
-
-/// A list of folders, with `folder` before the user's own.
-pub(super) fn put_first(folder: PathBuf, name: &'static str) -> Variable {
-    let theirs = env::var_os(name);
-    let folders = [folder].into_iter().chain(theirs.iter().flat_map(env::split_paths));
-    (name, env::join_paths(folders).ok().or(theirs))
 }

@@ -28,12 +28,13 @@ use std::{
 use anyhow::Result;
 
 use crate::{
-    model::{Condition, Event, Fact, Observer, Recipe, Run, RunnerChoice, Selection},
+    model::{Condition, Enclosure, Event, Fact, Observer, Recipe, Run, RunnerChoice, Selection},
     process::{self, Finished, Job},
 };
 
 use events::RunnerEvents;
 pub use home::Home;
+use home::Inherited;
 pub use hooked::{Ability, Advice, JAVASCRIPT, RUNNERS, Runner};
 pub use plan::{Delays, io_key};
 use protocol::Plan;
@@ -52,6 +53,8 @@ pub struct Request<'a> {
 /// The test command of one tree.
 pub struct Suite {
     root: PathBuf,
+    /// Absent in the user's own tree.
+    enclosure: Option<Enclosure>,
     home: Home,
     pages: Option<browser::Listener>,
     /// The parts of the suite on which the command has exited 0.
@@ -59,8 +62,8 @@ pub struct Suite {
 }
 
 impl Suite {
-    pub fn install(root: &Path) -> Result<Suite> {
-        Ok(Suite { root: root.into(), home: Home::install(root)?, pages: None, passed: Vec::new() })
+    pub fn install(root: &Path, enclosure: Option<Enclosure>) -> Result<Suite> {
+        Ok(Suite { root: root.into(), enclosure, home: Home::install(root)?, pages: None, passed: Vec::new() })
     }
 
     /// What injected text must carry to find the preload by itself.
@@ -86,11 +89,13 @@ impl Suite {
 
     pub fn run(&mut self, recipe: &Recipe, request: &Request, observer: Observer) -> Result<(Run, Finished)> {
         let folder = self.home.new_event_folder()?;
-        self.home.write_plan(&plan::for_run(&self.root, recipe, request, &folder))?;
+        self.home.write_plan(&plan::for_run(&self.root, self.enclosure.as_ref(), recipe, request, &folder))?;
         let directory = self.root.join(&recipe.directory);
-        let env = self.home.environment(request.condition, recipe.runner);
+        let relocation = self.enclosure.as_ref().map(|copy| &copy.relocation);
+        let inward = |text: &str| relocation.map_or(text.into(), |relocation| relocation.inward(text));
+        let env = self.home.environment(request.condition, recipe.runner, Inherited(self.enclosure.as_ref()));
         let job = Job {
-            command: &hooked::pytest::keeping_the_plugin(&recipe.test_command),
+            command: &hooked::pytest::keeping_the_plugin(&inward(&recipe.test_command)),
             directory: &directory,
             env: &env,
             limit: request.limit,
@@ -98,7 +103,7 @@ impl Suite {
         };
         let (mut tap, mut bun) = (tap::Reader::default(), bun::Reader::default());
         let started = SystemTime::now();
-        let finished = process::run(&job, &mut |piece, stdout| {
+        let mut finished = process::run(&job, &mut |piece, stdout| {
             if stdout {
                 tap.feed(piece);
             }
@@ -115,7 +120,7 @@ impl Suite {
             events.run.facts.insert(Fact::Hooked);
         }
         if let Some(glob) = &recipe.junit {
-            junit::read(&directory, glob, started, &mut events);
+            junit::read(&directory, &inward(glob), started, &mut events);
         }
         if recipe.junit.is_none()
             && matches!(recipe.runner, RunnerChoice::Auto | RunnerChoice::Bun | RunnerChoice::None)
@@ -126,6 +131,10 @@ impl Suite {
             && matches!(recipe.runner, RunnerChoice::Auto | RunnerChoice::Tap | RunnerChoice::Tape | RunnerChoice::None)
         {
             tap.finish(recipe.runner == RunnerChoice::Tap, &mut events);
+        }
+        if let Some(relocation) = relocation {
+            events.reword(&|text| relocation.outward(text));
+            finished.tail = relocation.outward(&finished.tail);
         }
         let selection = &request.condition.selection;
         let has_passed = self.passed.contains(selection);

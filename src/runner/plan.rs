@@ -14,10 +14,10 @@ use serde::Serialize;
 use super::{
     Home, Request,
     hooked::RUNNERS,
-    protocol::{self, OwnPins, Plan, RunPlan, Wanted},
+    protocol::{self, CopyPlan, OwnPins, Plan, RunPlan, Wanted},
 };
 use crate::{
-    model::{DelayRange, Phase, Recipe, Selection, TestId, is_test_path},
+    model::{DelayRange, Enclosure, Phase, Recipe, Run, Selection, TestId, is_test_path},
     schedule::{Machine, Schedule},
 };
 
@@ -113,27 +113,58 @@ fn delays_only<'a>(root: &Path, recipe: &Recipe, delays: Option<&'a Delays>) -> 
         machine: delays.machine,
         rare_draw: None,
         date_shift_ms: None,
+        refuses_outside: false,
+        outside_files: None,
         coarse_file_times: false,
         is_first_run: false,
-        own_pins: (delays.own_pins.iter())
-            .map(|(test, pins)| OwnPins { file: absolute(root, &test.file), name: &test.name, pins })
-            .collect(),
+        own_pins: Vec::new(),
+        copy: None,
     }
 }
 
-pub(super) fn for_run<'a>(root: &Path, recipe: &Recipe, request: &Request<'a>, events: &Path) -> RunPlan<'a> {
+pub(super) fn for_run<'a>(
+    root: &Path,
+    enclosure: Option<&Enclosure>,
+    recipe: &Recipe,
+    request: &Request<'a>,
+    events: &Path,
+) -> RunPlan<'a> {
+    // A title may hold a path.
+    let located = |test: &TestId| {
+        (absolute(root, &test.file), enclosure.map_or(test.name.clone(), |copy| copy.relocation.inward(&test.name)))
+    };
+    let own_pins = request.delays.iter().flat_map(|delays| &delays.own_pins).map(|(test, pins)| {
+        let (file, name) = located(test);
+        OwnPins { file, name, pins }
+    });
     RunPlan {
+        copy: enclosure.map(copy_plan),
+        own_pins: own_pins.collect(),
         events: Some(events.to_string_lossy().into()),
-        selection: wanted(root, &request.condition.selection),
+        selection: wanted(root, &request.condition.selection, &located),
         workers: request.condition.workers,
         random: request.condition.random,
         generator_seeds: request.condition.generator_seeds.clone(),
         rare_draw: request.condition.rare_draw,
         date_shift_ms: request.condition.date.as_deref().and_then(ms_until),
+        refuses_outside: request.condition.refuses_outside(),
+        outside_files: request.baseline.map(|baseline| outside_files(root, baseline)),
         coarse_file_times: request.condition.same_mtime,
         is_first_run: request.baseline.is_none(),
         ..delays_only(root, recipe, request.delays)
     }
+}
+
+fn copy_plan(Enclosure { folder, temp, relocation, made, .. }: &Enclosure) -> CopyPlan {
+    let [folder, temp, tree, original] =
+        [folder, temp, &relocation.copy, &relocation.original].map(|path| path.to_string_lossy().into_owned());
+    let made_ms = made.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs_f64() * 1000.0;
+    CopyPlan { folder, temp, tree, original, made_ms }
+}
+
+fn outside_files(root: &Path, baseline: &Run) -> Vec<String> {
+    let files: BTreeSet<_> = baseline.outside.keys().map(|test| &test.file).collect();
+    files.into_iter().map(|file| if file.is_empty() { String::new() } else { absolute(root, file) }).collect()
 }
 
 fn ms_until(date: &str) -> Option<f64> {
@@ -145,7 +176,7 @@ fn absolute(root: &Path, file: &str) -> String {
     file.split('/').fold(root.to_owned(), |path, part| path.join(part)).to_string_lossy().into_owned()
 }
 
-fn wanted(root: &Path, selection: &Selection) -> Wanted {
+fn wanted(root: &Path, selection: &Selection, located: &dyn Fn(&TestId) -> (String, String)) -> Wanted {
     let absolute = |file: &str| absolute(root, file);
     let distinct = |files: Vec<&String>| {
         let mut seen = BTreeSet::new();
@@ -158,7 +189,7 @@ fn wanted(root: &Path, selection: &Selection) -> Wanted {
         Selection::Tests(tests) | Selection::Sequence(tests) => Wanted {
             related: None,
             files: distinct(tests.iter().map(|test| &test.file).collect()),
-            tests: Some(tests.iter().map(|test| (absolute(&test.file), test.name.clone())).collect()),
+            tests: Some(tests.iter().map(located).collect()),
             ordered: matches!(selection, Selection::Sequence(_)),
         },
     }

@@ -79,10 +79,34 @@ pub struct RunPlan<'a> {
     /// How far the date is moved.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub date_shift_ms: Option<f64>,
+    /// The date is far ahead and the user did not name it, so nothing may reach outside the copy.
+    pub refuses_outside: bool,
+    /// The test files that reached outside the copy in the baseline. An empty name stands for code outside them all.
+    /// Absent until there is a baseline.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outside_files: Option<Vec<String>>,
     pub coarse_file_times: bool,
     /// In a job's first run, each process also tells what does not change, such as the files that it loads.
     pub is_first_run: bool,
     pub own_pins: Vec<OwnPins<'a>>,
+    /// Absent in the user's own tree.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub copy: Option<CopyPlan>,
+}
+
+/// The private copy that the run is made in.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct CopyPlan {
+    /// All that is in this folder goes with the job.
+    pub folder: String,
+    pub temp: String,
+    /// The copy of `original`.
+    pub tree: String,
+    pub original: String,
+    /// When it was begun, since 1970.
+    pub made_ms: f64,
 }
 
 /// The pins that one test gets in place of all that the rest of the run gets.
@@ -90,7 +114,7 @@ pub struct RunPlan<'a> {
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct OwnPins<'a> {
     pub file: String,
-    pub name: &'a str,
+    pub name: String,
     pub pins: &'a BTreeMap<String, BTreeMap<u32, u32>>,
 }
 
@@ -209,6 +233,15 @@ pub enum RuntimeEvent {
         #[cfg_attr(test, ts(optional))]
         file: Option<String>,
     },
+    /// This test, file or process reaches beyond the copy and the run's own processes.
+    Outside {
+        /// "connects to localhost:5432"
+        what: String,
+        #[cfg_attr(test, ts(optional))]
+        file: Option<String>,
+        #[cfg_attr(test, ts(optional))]
+        test: Option<String>,
+    },
     Loaded {
         files: Vec<String>,
     },
@@ -234,6 +267,7 @@ pub enum RuntimeEvent {
     Browser,
     Workers,
     Random,
+    Unseeded,
     Calendar,
     FileTimes,
     Distorted,
@@ -359,6 +393,7 @@ mod tests {
             declared::<Happening>(),
             declared::<Line>(),
             declared::<OwnPins>(),
+            declared::<CopyPlan>(),
             declared::<Unreal>(),
             declared::<Machine>(),
             declared::<RareDraw>(),

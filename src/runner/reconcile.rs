@@ -53,9 +53,25 @@ pub(super) fn run(mut events: RunnerEvents, finished: &Finished, request: &Reque
     }
     run.results.retain(|test, _| selection.holds(test));
     run.results.insert(TestId::whole_command(), TestResult { outcome, duration: run.duration });
+    if request.condition.refuses_outside() {
+        set_aside_what_was_refused(&mut run);
+    }
     run.order = if started.is_empty() { arrived } else { started };
     run.order.retain(|test| run.results.get(test).is_some_and(|result| result.outcome != Outcome::Skipped));
     run
+}
+
+/// A call that the runtime refused can fail any test of its file, and that is no fault of theirs.
+fn set_aside_what_was_refused(run: &mut Run) {
+    for (refused, what) in &run.outside {
+        let is_touched = |test: &TestId| refused.file.is_empty() || test.file.is_empty() || test.file == refused.file;
+        let touched = run.results.iter_mut().filter(|(test, _)| is_touched(test));
+        touched.for_each(|(_, result)| result.outcome = Outcome::Skipped);
+        let who = if refused.file.is_empty() { "the suite" } else { &refused.file };
+        run.notes.insert(format!(
+            "on another date {who} {what}, which could do harm, so that was stopped and its tests are not judged on that date"
+        ));
+    }
 }
 
 /// A test that takes its runner down never reports, and in a first run nothing else would miss it.

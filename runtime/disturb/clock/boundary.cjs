@@ -1,7 +1,8 @@
 // A new second or day begins between two reads of `Date`. The date is set at the first read, as if the program had
-// been started at just that time, so no elapsed time is longer for it.
+// been started at just that time, so no elapsed time is longer for it. The day is the last one to have begun, since a
+// date far ahead could do harm.
 //
-// A run of many tests sets it again for each, by up to two seconds, and its failures are leads. A run of chosen
+// A run of many tests sets it again for each, by up to a second, and its failures are leads. A run of chosen
 // tests, and so every replay, sets it once.
 'use strict';
 
@@ -24,19 +25,15 @@ let boundary;
 let mayMove = true;
 
 /**
- * It is always a second or more ahead, so that a test which compares the date with another clock fails with any head
- * start, and is not taken for one that the boundary breaks.
+ * How far to move the date for the first read. A whole second's head start asks for no boundary: it moves the date as
+ * far as any other can, which shows whether the test minds that alone.
  * @param {number} wall
  */
-function nextBoundary(wall) {
-  const earliest = wall + headStart + SECOND_MS;
-  return phase === 'new_second' ? Math.ceil(earliest / SECOND_MS) * SECOND_MS : new RealDate(earliest).setHours(24, 0, 0, 0);
-}
-
-/** @type {(reading: clock.Reading, ms: number) => void} */
-function moveDate(reading, ms) {
-  clock.lead.wall += ms;
-  reading.shown.wall = reading.due.wall += ms;
+function shiftFrom(wall) {
+  if (phase === 'new_day') return new RealDate(wall).setHours(0, 0, 0, 0) - headStart - wall;
+  if (headStart >= SECOND_MS) return SECOND_MS;
+  const ahead = Math.ceil((wall + headStart) / SECOND_MS) * SECOND_MS - headStart - wall;
+  return clock.mayAdvance(ahead) ? ahead : ahead - SECOND_MS;
 }
 
 /** @type {(reading: clock.Reading, previous: clock.Reading | undefined, point: points.Point | undefined) => void} */
@@ -45,14 +42,15 @@ function adjust(reading, _previous, point) {
   if (!phase || !reading.isWall || hasOwnPins) return;
   if (point && mayMove) {
     mayMove = false;
-    boundary = { at: nextBoundary(reading.due.wall), first: reading, reads: 1 };
-    return moveDate(reading, boundary.at - headStart - reading.due.wall);
+    clock.moveDate(reading, shiftFrom(reading.due.wall));
+    boundary = { at: reading.due.wall + headStart, first: reading, reads: 1 };
+    return;
   }
   if (!boundary) return;
   const { at, first } = boundary;
   boundary.reads += Number(Boolean(point));
   const isChosen = point && (points.pinned(point, phase) || boundary.reads === plan.machine?.crossingRead);
-  if (isChosen && reading.due.wall === at - 1) moveDate(reading, 1);
+  if (isChosen && reading.due.wall === at - 1) clock.moveDate(reading, 1);
   if (!isChosen && isClose(first, reading) && boundary.reads <= MOST_HELD_READS) {
     reading.shown.wall = Math.min(reading.shown.wall, at - 1);
   } else if (point && reading.due.wall >= at) {

@@ -57,7 +57,7 @@ function canWait(args) {
 
 /**
  * @param {Style} style
- * @returns {import('../patch.cjs').Trap}
+ * @returns {import('../../host/intercept.cjs').Trap}
  */
 function late({ usual, promised, deferrable, describe: detailOf }) {
   return function trap(original, self, args) {

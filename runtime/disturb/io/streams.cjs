@@ -4,7 +4,8 @@
 const { callerOf } = require('../../host/caller.cjs');
 const { ofOperation } = require('../../host/origin.cjs');
 const sockets = require('../../host/sockets.cjs');
-const { afterEach, intercept, override } = require('../patch.cjs');
+const { intercept, override } = require('../../host/intercept.cjs');
+const { afterEach } = require('./made.cjs');
 const { ofChild, ofSocket, withTarget } = require('./details.cjs');
 const { delayFor } = require('./operation.cjs');
 

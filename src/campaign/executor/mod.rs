@@ -1,5 +1,6 @@
 //! The seam between a job's stages and the world: run this condition, and give me the [`Run`].
 
+mod logs;
 mod real;
 #[cfg(test)]
 pub mod scripted;
@@ -11,6 +12,7 @@ use anyhow::Result;
 
 use crate::model::{Condition, Disturb, Recipe, Run, RunnerChoice, TopLevel};
 
+pub use logs::Logs;
 pub use real::RealExecutor;
 pub use workdir::Workdir;
 

@@ -2,14 +2,14 @@
 
 use std::{
     fs,
-    path::{Path, PathBuf},
+    path::Path,
     thread,
     time::{Duration, Instant},
 };
 
 use anyhow::Result;
 
-use super::{Executor, Trial, Workdir};
+use super::{Executor, Logs, Trial, Workdir};
 use crate::{
     campaign::subject::Subject,
     model::{Observer, Outcome, Run, TestId, Timing, usage},
@@ -37,9 +37,9 @@ pub struct RealExecutor<'a> {
     workdirs: &'a mut [Workdir],
     observer: Observer<'a>,
     started: Instant,
-    logs_made: u32,
-    /// On the first workdir. The others are copies that nobody edits.
-    watch: Watch,
+    logs: &'a mut Logs,
+    /// Absent for a copy, which nobody edits.
+    watch: Option<Watch>,
     has_baseline: bool,
 }
 
@@ -48,20 +48,12 @@ impl<'a> RealExecutor<'a> {
         subject: &'a Subject,
         project: &'a Project,
         workdirs: &'a mut [Workdir],
+        logs: &'a mut Logs,
         observer: Observer<'a>,
         started: Instant,
     ) -> Self {
-        let watch = Watch::start(&workdirs[0].root);
-        RealExecutor { subject, project, workdirs, observer, started, logs_made: 0, watch, has_baseline: false }
-    }
-
-    pub fn log_folder(project: &Project) -> PathBuf {
-        project.root.join(crate::model::STATE_DIR).join("logs")
-    }
-
-    fn next_log(&mut self) -> PathBuf {
-        self.logs_made += 1;
-        Self::log_folder(self.project).join(format!("{}-{}.log", std::process::id(), self.logs_made))
+        let watch = workdirs[0].workspace.is_none().then(|| Watch::start(&project.root));
+        RealExecutor { subject, project, workdirs, observer, started, logs, watch, has_baseline: false }
     }
 
     fn finish(&self, trial: &Trial, (mut run, finished): (Run, Finished), log: &Path) -> Result<Run> {
@@ -82,7 +74,7 @@ impl<'a> RealExecutor<'a> {
 
 impl Executor for RealExecutor<'_> {
     fn run(&mut self, trial: &Trial) -> Result<Run> {
-        let log = self.next_log();
+        let log = self.logs.next_path();
         self.has_baseline = trial.baseline.is_some();
         let ended = self.workdirs[0].run(self.subject, trial, &log, self.observer)?;
         self.finish(trial, ended, &log)
@@ -93,7 +85,7 @@ impl Executor for RealExecutor<'_> {
     }
 
     fn run_side_by_side(&mut self, trials: &[Trial]) -> Result<Vec<Run>> {
-        let jobs: Vec<_> = trials.iter().map(|trial| (trial, self.next_log())).collect();
+        let jobs: Vec<_> = trials.iter().map(|trial| (trial, self.logs.next_path())).collect();
         let (subject, observer) = (self.subject, self.observer);
         let ended: Vec<_> = thread::scope(|scope| {
             let places = self.workdirs.iter_mut().zip(&jobs);
@@ -106,8 +98,8 @@ impl Executor for RealExecutor<'_> {
     }
 
     fn changed_files(&mut self) -> Vec<String> {
-        let edits = &self.workdirs[0].edits;
-        if self.has_baseline { self.watch.changes(edits) } else { self.watch.first_changes(edits) }
+        let (edits, Some(watch)) = (&self.workdirs[0].edits, &mut self.watch) else { return Vec::new() };
+        if self.has_baseline { watch.changes(edits) } else { watch.first_changes(edits) }
     }
 
     fn elapsed(&self) -> Duration {
@@ -121,8 +113,9 @@ fn check_that_it_started(command: &str, run: &Run, finished: &Finished) -> Resul
         return Ok(());
     }
     let said = run.tail.lines().find(|line| line.contains("not found") || lacks_script(line));
+    let notes: String = run.notes.iter().map(|note| format!("\nnote: {note}")).collect();
     Err(usage(
-        format!("`{command}` could not be run: {}", said.or(run.tail.lines().last()).unwrap_or_default()),
+        format!("`{command}` could not be run: {}{notes}", said.or(run.tail.lines().last()).unwrap_or_default()),
         "install the project's dependencies, or give the command that runs its tests with --cmd",
     ))
 }

@@ -1,6 +1,6 @@
 //! One tree in which the suite runs: the project itself, or a copy.
 
-use std::path::{Path, PathBuf};
+use std::{fs, path::{Path, PathBuf}};
 
 use anyhow::Result;
 
@@ -9,9 +9,9 @@ use crate::{
     analysis::effort,
     campaign::{delays, subject::Subject},
     instrument::Fill,
-    model::{Observer, Run, Site, SiteKind, Timing},
+    model::{Observer, Recipe, Run, Site, SiteKind, Timing},
     process::Finished,
-    project::{Edits, Owner, Workspace},
+    project::{Edits, Owner, Project, Workspace, sweep::Sweep},
     runner::{Delays, Request, Suite},
 };
 
@@ -24,13 +24,45 @@ pub struct Workdir {
 }
 
 impl Workdir {
-    pub fn new(project: &Path, copy: bool) -> Result<Workdir> {
-        let workspace = copy.then(|| Workspace::copy_of(project)).transpose()?;
-        let root = workspace.as_ref().map_or(project, |workspace| &workspace.root).to_owned();
-        Ok(Workdir { edits: Edits::begin(&root, Owner::Campaign), suite: Suite::install(&root)?, workspace, root })
+    pub fn new(project: &Project, recipe: &Recipe) -> Result<Workdir> {
+        let workspace = recipe.workspace.then(|| Workspace::copy_of(&project.root)).transpose()?;
+        let root = workspace.as_ref().map_or(&project.root, |workspace| &workspace.root).clone();
+        if workspace.is_some() && project.has_journal() {
+            // The delays of an earlier `inject` stay in the user's files, but an undisturbed run must have none.
+            Sweep::of(&root).clean(false)?;
+        }
+        let enclosure = workspace.as_ref().map(|copy| copy.enclosure(&recipe.test_command, &recipe.directory));
+        let suite = Suite::install(&root, enclosure)?;
+        Ok(Workdir { edits: Edits::begin(&root, Owner::Campaign), suite, workspace, root })
     }
 
+    /// In a copy, each run starts from the files as the job's first run left them.
     pub fn run(&mut self, subject: &Subject, trial: &Trial, log: &Path, observer: Observer) -> Result<(Run, Finished)> {
+        if trial.baseline.is_some() {
+            self.ensure_checkpoint()?;
+        }
+        if let Some(workspace) = &mut self.workspace {
+            let rewritten = workspace.rewind(&|path| self.edits.holds_ours(path))?;
+            self.edits.restore_only(&(&rewritten & &self.edits.paths()))?;
+        }
+        let (mut run, finished) = self.run_as_it_is(subject, trial, log, observer)?;
+        if let Some(workspace) = self.workspace.as_ref().filter(|_| run.failures().next().is_some()) {
+            let output = String::from_utf8_lossy(&fs::read(log)?).into_owned();
+            let gap = trial.baseline.is_none().then(|| workspace.gap_shown_by(&output, &subject.recipe.directory));
+            run.notes.extend(gap.flatten().map(|gap| {
+                format!("the tests run in a private copy, and may fail only there: {gap}. --in-place runs them in your own files")
+            }));
+            fs::write(log, workspace.with_the_users_paths(&output))?;
+        }
+        self.ensure_checkpoint()?;
+        Ok((run, finished))
+    }
+
+    fn ensure_checkpoint(&mut self) -> Result<()> {
+        self.workspace.iter_mut().filter(|copy| !copy.has_checkpoint()).try_for_each(Workspace::take_checkpoint)
+    }
+
+    fn run_as_it_is(&mut self, subject: &Subject, trial: &Trial, log: &Path, observer: Observer) -> Result<(Run, Finished)> {
         let Trial { condition, injection, baseline, time_left } = *trial;
         let recipe = injection.exclusions.applied_to(&subject.recipe);
         let own_pins = condition.own_pins.iter().map(|(test, pins)| (test.clone(), subject.sources.pin_table(pins)));

@@ -83,7 +83,7 @@ pub fn run(trials: &mut Trials, mut condition: Condition, only: &[String]) -> Re
         let named = condition.with_selection(selection);
         let run = trials.run(&named)?;
         if only.iter().all(|name| !lookup::matches(name, run.tests()).is_empty()) {
-            return Ok(accept(trials, named, run));
+            return seed_and_accept(trials, named, run);
         }
     }
     let mut run = trials.run(&condition)?;
@@ -100,6 +100,20 @@ pub fn run(trials: &mut Trials, mut condition: Condition, only: &[String]) -> Re
         condition.selection = lookup::select(only, &run)?;
         run.results.retain(|test, _| condition.selection.holds(test));
         run.order.retain(|test| condition.selection.holds(test));
+    }
+    seed_and_accept(trials, condition, run)
+}
+
+/// Draws are seeded only once a run has shown which tests keep to the copy. So a first run that drew is made again.
+fn seed_and_accept(trials: &mut Trials, condition: Condition, mut run: Run) -> Result<Baseline> {
+    if run.facts.contains(&Fact::Unseeded) {
+        trials.expect(&run);
+        let mut seeded = trials.run(&condition)?;
+        if seeded.facts.contains(&Fact::Unseeded) {
+            trials.note("tests that reach outside the copy keep their real random draws, so that their ids stay unique; a seed decides nothing for them".into());
+        }
+        seeded.outside.extend(run.outside);
+        run = Run { loaded: run.loaded, locales: run.locales, ..seeded };
     }
     Ok(accept(trials, condition, run))
 }

@@ -6,7 +6,7 @@ use super::baseline::Baseline;
 use crate::{
     analysis::{calendar, order},
     campaign::trials::Trials,
-    model::{Cause, Condition, Dimension, Fact, Phase, RareDraw, Run, Seed, Selection},
+    model::{Cause, Condition, Dimension, Fact, Phase, RareDraw, Run, Seed, Selection, count},
 };
 
 /// Behind, ahead by most of a day, and none; then a half hour, southern summer time, and the far west.
@@ -77,6 +77,19 @@ fn locales(installed: Option<&[String]>) -> Vec<String> {
     let mut names: Vec<_> = installed.iter().filter(|name| *name != "POSIX").cloned().collect();
     names.sort_by_key(rank);
     names
+}
+
+/// The tests that reach nothing outside the copy. Code that takes a future date for today may delete what is in use.
+fn safe_on_other_dates(trials: &mut Trials, baseline: &Baseline) -> Option<Selection> {
+    let first = baseline.first();
+    let (reaching, safe): (Vec<_>, Vec<_>) = first.tests().partition(|test| first.reach_outside(test).is_some());
+    let Some(example) = reaching.first() else { return Some(baseline.condition.selection.clone()) };
+    trials.note(format!(
+        "the calendar is not tested on {} that could do harm with another date: {example} {}. `repro --date` allows that for one test",
+        count(reaching.len(), "test"),
+        first.reach_outside(example).unwrap_or_default()
+    ));
+    (baseline.can_select() && !safe.is_empty()).then(|| Selection::Tests(safe.into_iter().cloned().collect()))
 }
 
 /// The dimensions take turns, so that a budget which ends the scan early has touched each.
@@ -152,7 +165,8 @@ pub fn all(trials: &mut Trials, baseline: &Baseline, options: &Wanted) -> Vec<Ch
         };
         lists.push(RARE_DRAWS[..wide(4, 7)].iter().map(rare).collect());
     }
-    if asked(Dimension::Calendar) {
+    if let Some(selection) = asked(Dimension::Calendar).then(|| safe_on_other_dates(trials, baseline)).flatten() {
+        let base = base.with_selection(selection);
         let on = |day: calendar::Day| {
             let (date, timezone) = (
                 Some(day.moment.and_utc().to_rfc3339_opts(chrono::SecondsFormat::Secs, true)),
@@ -189,7 +203,6 @@ pub fn why_unfelt(change: &Change, run: &Run) -> Option<&'static str> {
         {
             "the calendar and file times are not tested: the command starts no Node process that we can hook"
         }
-        Cause::Calendar if run.facts.contains(&Fact::Browser) => "the calendar is not tested inside the browser",
         _ if run.void => "no test runner started in some runs; a task cache may have answered instead",
         _ => return None,
     })

@@ -84,7 +84,7 @@ impl Variations {
         let alike =
             |other: &Change| other.cause == Cause::Calendar && other.condition.timezone == change.condition.timezone;
         alike(change)
-            && self.runs.iter().filter(|(index, _)| alike(&self.changes[*index])).all(|(_, run)| run.failed(test))
+            && self.runs.iter().filter(|(index, _)| alike(&self.changes[*index])).all(|(_, run)| !run.passed(test))
     }
 
     /// Names the tests that the calendar could not be tried on.

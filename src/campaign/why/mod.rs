@@ -37,7 +37,8 @@ pub struct Options {
 }
 
 pub fn run(setup: Setup, options: &Options) -> Result<Report> {
-    let search = Search { setup, options, started: Instant::now() };
+    let started = Instant::now();
+    let mut search = Search { session: Session::open(setup.clone())?, setup, options, started };
     let (mut answers, attempts) = search.locate()?;
     let mut other_failures: Vec<(Attempt, BTreeSet<TestId>)> = Vec::new();
     for attempt in attempts {
@@ -48,8 +49,8 @@ pub fn run(setup: Setup, options: &Options) -> Result<Report> {
         }
     }
     // Longer delays than the user's own would break many a sound test.
-    let is_fair =
-        |attempt: &Attempt| !matches!(attempt.means, Means::Disturbances(ms) if ms > search.setup.recipe.range.max);
+    let longest = search.setup.recipe.range.max;
+    let is_fair = |attempt: &Attempt| !matches!(attempt.means, Means::Disturbances(ms) if ms > longest);
     let mut explained = BTreeSet::new();
     for (attempt, tests) in other_failures.into_iter().filter(|(attempt, _)| is_fair(attempt)) {
         let open =
@@ -63,6 +64,7 @@ pub fn run(setup: Setup, options: &Options) -> Result<Report> {
 }
 
 struct Search<'s, 'a> {
+    session: Session<'a>,
     setup: Setup<'a>,
     options: &'s Options,
     started: Instant,
@@ -73,8 +75,8 @@ impl Search<'_, '_> {
         self.options.time_budget.map(|budget| budget.saturating_sub(self.started.elapsed()))
     }
 
-    fn locate(&self) -> Result<(Answers, Vec<Attempt>)> {
-        let session = Session::open(self.setup.clone())?;
+    fn locate(&mut self) -> Result<(Answers, Vec<Attempt>)> {
+        let (time_left, session) = (self.options.time_budget, &mut self.session);
         let sightings = &self.options.sightings;
         let (clues, mut notes) = clues::of(session.project_root(), &self.setup.recipe.directory, sightings)?;
         notes.extend(
@@ -82,7 +84,7 @@ impl Search<'_, '_> {
         );
         session.forget_old_logs();
         session.run(|trials| {
-            trials.end_after(self.time_left());
+            trials.end_after(time_left);
             notes.into_iter().for_each(|note| trials.note(note));
             let located = locate::run(trials, &clues)?;
             let longest_delay = located.takes_disturbances.then_some(self.setup.recipe.range.max);
@@ -93,7 +95,7 @@ impl Search<'_, '_> {
 
     /// Gives its report and the tests that failed in another way, or nothing if it was not made.
     fn attempt(
-        &self,
+        &mut self,
         attempt: Attempt,
         sought: Vec<(TestId, Sighting)>,
         answers: &mut Answers,
@@ -102,19 +104,20 @@ impl Search<'_, '_> {
             return Ok(None);
         }
         (self.setup.observer)(Event::Trying(attempt.describe()));
-        let mut setup = self.setup.clone();
+        let mut recipe = self.setup.recipe.clone();
         if let Means::Disturbances(ms) = attempt.means
-            && ms > setup.recipe.range.max
+            && ms > recipe.range.max
         {
-            (setup.recipe.range.max, setup.recipe.mode) = (ms, Mode::Natural);
+            (recipe.range.max, recipe.mode) = (ms, Mode::Natural);
         }
-        let mut session = Session::open(setup)?;
+        let (seed, time_left) = (self.options.seed, self.time_left());
+        self.session.start_over(recipe);
         if matches!(attempt.means, Means::Disturbances(_)) {
-            session.load_sources(self.options.seed)?;
+            self.session.load_sources(seed)?;
         }
         let mut failed_otherwise = BTreeSet::new();
-        let result = session.report(|trials| {
-            let report = stages(trials, attempt, sought, self.options.seed, self.time_left());
+        let result = self.session.report(|trials| {
+            let report = stages(trials, attempt, sought, seed, time_left);
             failed_otherwise = trials.account().failed_otherwise.clone();
             report
         });

@@ -12,7 +12,7 @@ pub const RUNNER: Runner = Runner {
         modules: &[ModuleLoad { request: "jest-config", package: "jest-config" }],
         ..Hook::new("jest", "jest.cjs")
     },
-    packages: &["@jest/.+", "jest-.+"],
+    packages: &["@jest/.+", "jest-.+", "fb-watchman"],
     advice: &JAVASCRIPT,
     abilities: &[TakesDisturbances, OrdersFiles, OrdersTests, SetsWorkers, FindsRelated],
 };

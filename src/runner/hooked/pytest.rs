@@ -12,7 +12,7 @@ use super::{Ability::*, Advice, Runner};
 use crate::{
     model::{Condition, RunnerChoice},
     runner::{
-        home::{Variable, put_first},
+        home::{Inherited, Variable},
         protocol::Hook,
     },
 };
@@ -42,9 +42,9 @@ fn plugin_folder(home: &Path) -> PathBuf {
     home.join("runners").join("python")
 }
 
-pub fn environment(home: &Path, condition: &Condition, with_plugin: bool) -> Vec<Variable> {
+pub fn environment<'a>(home: &Path, condition: &Condition, with_plugin: bool, theirs: Inherited<'a>) -> Vec<Variable<'a>> {
     let after_theirs = |name: &'static str, separator: &str, ours: String| {
-        let theirs = env::var(name).ok().filter(|theirs| !theirs.is_empty());
+        let theirs = Some(theirs.text(name)).filter(|theirs| !theirs.is_empty());
         (name, Some(theirs.into_iter().chain([ours]).collect::<Vec<_>>().join(separator).into()))
     };
     // Later runs find their bytecode there, and none of it is left among the user's files.
@@ -58,7 +58,7 @@ pub fn environment(home: &Path, condition: &Condition, with_plugin: bool) -> Vec
     }
     variables.extend([
         after_theirs("PYTEST_PLUGINS", ",", PLUGIN.into()),
-        put_first(plugin_folder(home), "PYTHONPATH"),
+        theirs.put_first(plugin_folder(home), "PYTHONPATH"),
         (PLUGIN_FOLDER, Some(plugin_folder(home).into())),
     ]);
     // A seed that the user has fixed cannot be another.

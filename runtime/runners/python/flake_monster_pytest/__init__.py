@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pytest
 
-from . import channel
+from . import channel, private_copy
 from .results import Results
 from .seeds import Seeds
 from .selection import Selection
@@ -16,6 +16,8 @@ def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
     plan = channel.read_plan()
     if plan is None:
         return
+    if plan.copy is not None:
+        private_copy.enter(plan.copy)
     log = channel.Log(plan.events)
     pluginmanager.register(Settings(plan, log))
     pluginmanager.register(Results(log))

@@ -18,7 +18,14 @@ _monotonic_ns = time.monotonic_ns
 
 
 @dataclass(frozen=True)
+class Copy:
+    tree: Path
+    original: Path
+
+
+@dataclass(frozen=True)
 class Plan:
+    copy: Copy | None
     events: str
     is_first_run: bool
     files: list[str] | None
@@ -40,8 +47,9 @@ def read_plan() -> Plan | None:
     is_nested = "FLAKE_MONSTER_RUNNER" in os.environ
     if found["protocol"] != VERSION or "events" not in found or not is_hooked or is_nested:
         return None
-    tests = found.get("tests")
+    tests, copy = found.get("tests"), found.get("copy")
     return Plan(
+        copy=copy and Copy(tree=Path(copy["tree"]), original=Path(copy["original"])),
         events=found["events"],
         is_first_run=found["isFirstRun"],
         files=found.get("files"),

@@ -2,10 +2,7 @@
 'use strict';
 
 const { promisify } = require('node:util');
-const { callerOf } = require('../host/caller.cjs');
-const { ofOperation } = require('../host/origin.cjs');
 
-/** @typedef {import('../host/caller.cjs').Caller} Caller */
 /** @typedef {(original: Function, self: any, args: any[]) => any} Trap */
 
 /**
@@ -32,21 +29,4 @@ function override(object, name, value) {
   Object.defineProperty(object, name, { value, configurable: true, writable: true, enumerable: false });
 }
 
-/**
- * Calls `decorate` on the result of each call that the user's code is behind.
- * @param {any} owner
- * @param {string} name
- * @param {(made: any) => string} detailOf
- * @param {(made: any, caller: Caller) => void} decorate
- */
-function afterEach(owner, name, detailOf, decorate) {
-  intercept(owner, name, function trap(original, self, args) {
-    const result = Reflect.apply(original, self, args);
-    const caller = callerOf(trap, true);
-    const made = typeof result === 'object' ? result : self;
-    if (caller) decorate(made, { ...caller, origin: ofOperation(detailOf(made), trap) });
-    return result;
-  });
-}
-
-module.exports = { afterEach, intercept, override };
+module.exports = { intercept, override };
