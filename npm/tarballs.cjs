@@ -14,7 +14,7 @@ const checkout = require('./checkout.cjs');
 const template = require('./package.json');
 const { PLATFORMS, binaryName, candidates } = require('./platforms.cjs');
 
-const USAGE = 'usage: npm/pack <dir> [--platform <id> | --launcher-only]';
+const USAGE = 'usage: npm/pack <dir> [--platform <id> | --launcher-only] [--repository <url>]';
 const LAUNCHER_FILES = ['launcher.cjs', 'platforms.cjs', 'relay.cjs', 'spelling.cjs'];
 const version = checkout.version();
 
@@ -58,10 +58,23 @@ function thisPlatform() {
 }
 
 /**
+ * The field in the form that npm wants, since it checks a package's provenance against it.
+ * @param {string | undefined} address
+ */
+function repositoryAt(address) {
+  if (address === undefined) return undefined;
+  if (!/^(git\+)?https:\/\/[^\s@]+\/\S+$/.test(address)) {
+    throw new Error('--repository is not a public address\nhelp: give one such as https://github.com/OWNER/flake-monster');
+  }
+  return { type: 'git', url: `git+${address.replace(/^git\+|(\.git)?\/?$/g, '')}.git` };
+}
+
+/**
  * @param {string} folder
  * @param {string} id
+ * @param {object | undefined} repository
  */
-function packBinary(folder, id) {
+function packBinary(folder, id, repository) {
   if (!Object.hasOwn(PLATFORMS, id)) {
     throw new Error(`${id} has no package\nhelp: the platforms are ${Object.keys(PLATFORMS).join(', ')}`);
   }
@@ -74,6 +87,7 @@ function packBinary(folder, id) {
     name: `${template.name}-${id}`,
     description: `The ${id} binary of ${template.name}`,
     license: template.license,
+    repository,
     os: [os],
     cpu: [cpu],
     libc: libc && [libc],
@@ -82,8 +96,11 @@ function packBinary(folder, id) {
   pack(folder, manifest, { [binaryName(os)]: ready ?? checkout.build() }, binaryName(os));
 }
 
-/** @param {string} folder */
-function packLauncher(folder) {
+/**
+ * @param {string} folder
+ * @param {object | undefined} repository
+ */
+function packLauncher(folder, repository) {
   const names = Object.keys(PLATFORMS).map((id) => `${template.name}-${id}`);
   const packed = names.filter((name) => fs.existsSync(path.join(folder, tarball(name))));
   if (packed.length === 0) throw new Error(`${folder} holds no binary of ${version}\nhelp: leave out --launcher-only`);
@@ -92,19 +109,19 @@ function packLauncher(folder) {
   const sources = [...LAUNCHER_FILES.map((name) => path.join(__dirname, name)), ...shared];
   const files = Object.fromEntries(sources.map((source) => [path.basename(source), source]));
 
-  pack(folder, { ...template, private: undefined, optionalDependencies }, files, 'launcher.cjs');
+  pack(folder, { ...template, private: undefined, repository, optionalDependencies }, files, 'launcher.cjs');
 }
 
 try {
   const { values, positionals } = parseArgs({
-    options: { platform: { type: 'string' }, 'launcher-only': { type: 'boolean' } },
+    options: { platform: { type: 'string' }, 'launcher-only': { type: 'boolean' }, repository: { type: 'string' } },
     allowPositionals: true,
   });
   if (positionals.length !== 1) throw new Error(`name one folder for the tarballs\n${USAGE}`);
-  const [folder] = positionals;
+  const [[folder], repository] = [positionals, repositoryAt(values.repository)];
   fs.mkdirSync(folder, { recursive: true });
-  if (!values['launcher-only']) packBinary(folder, values.platform ?? thisPlatform());
-  packLauncher(folder);
+  if (!values['launcher-only']) packBinary(folder, values.platform ?? thisPlatform(), repository);
+  packLauncher(folder, repository);
 } catch (error) {
   console.error(`error: ${/** @type {Error} */ (error).message}`);
   process.exitCode = 1;

@@ -140,12 +140,13 @@ fn a_release_gathers_its_platforms_under_a_name_that_is_set_once() {
         checkout/npm/pack here
         checkout/npm/pack all --platform win32-x64
         cp here/*.tgz all
-        checkout/npm/pack all --launcher-only
+        checkout/npm/pack all --launcher-only --repository https://example.com/owner/tool/
         npm install ./here/*.tgz
         tar -xzf all/acme-flakes-[0-9]*.tgz"#;
     run(&project, script).exits(0);
     run(&project, "npx flake-monster").exits(4).says("npx flake-monster");
     let manifest: Value = serde_json::from_str(&project.read("package/package.json")).unwrap();
+    assert_eq!(manifest["repository"]["url"], "git+https://example.com/owner/tool.git");
     let platforms = manifest["optionalDependencies"].as_object().unwrap();
     assert_eq!((platforms.len(), &platforms["@acme/flakes-win32-x64"]), (2, &json!(env!("CARGO_PKG_VERSION"))));
 }
@@ -156,6 +157,7 @@ fn pack_names_what_is_wrong() {
     for (line, words) in [
         (r#""$PACK""#, "usage: npm/pack <dir>"),
         (r#""$PACK" dist --platform amiga"#, "the platforms are"),
+        (r#""$PACK" dist --repository owner"#, "not a public address"),
         (r#""$PACK" dist --launcher-only"#, "holds no binary"),
         (r#"FLAKE_MONSTER_BINARY=absent "$PACK" dist"#, "is not a file"),
         (r#"FLAKE_MONSTER_BINARY= "$PACK" dist --platform win32-x64"#, "this machine is not win32-x64"),

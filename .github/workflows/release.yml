@@ -49,7 +49,7 @@ jobs:
         run: |
           "$FLAKE_MONSTER_BINARY" test src --seed 1 --fail-on never --report "$RUNNER_TEMP/report.json"
           grep -q '"verdict":"latent"' "$RUNNER_TEMP/report.json"
-      - run: npm/pack dist --platform "$PLATFORM"
+      - run: npm/pack dist --platform "$PLATFORM" --repository "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
       - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.platform }}
@@ -76,7 +76,7 @@ jobs:
       - name: Pack the launcher
         run: |
           printf '%s\n' dist/*.tgz > order
-          npm/pack dist --launcher-only >> order
+          npm/pack dist --launcher-only --repository "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" >> order
       - run: gh release create "$GITHUB_REF_NAME" dist/*.tgz --draft --generate-notes
         env:
           GH_TOKEN: ${{ github.token }}
