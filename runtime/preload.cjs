@@ -13,6 +13,12 @@ const LINTERS = ['eslint', 'xo', 'standard', 'semistandard', 'ts-standard', 'pre
 /** Absent in a process that runs none of the user's code. @type {typeof import('./guard/outside.cjs') | undefined} */
 let outside;
 
+/** Node takes any name, and falls back on English if it has no data for it. */
+function tellOfLocale() {
+  const [language] = String(plan.locale).split(/[-_.@]/);
+  if (language.length > 1 && language !== 'POSIX' && Intl.DateTimeFormat.supportedLocalesOf(language).length === 0) log({ e: 'unknown_locale' });
+}
+
 function start() {
   const tool = isMainThread ? toolOf(process.argv[1]) : undefined;
   if (plan.events) attempt('the guard of shared files', () => require('./guard/writes.cjs').install((what, below) => outside?.reachIfTests(what, below)));
@@ -31,6 +37,7 @@ function start() {
   attempt('what the tests reach', () => outside?.install(Boolean(tool)));
   if (plan.injected) require('./host/engine.cjs').engine();
   require('./disturb/index.cjs').eachDisturbance((disturbance) => disturbance.install?.());
+  if (plan.locale) attempt('the locale', tellOfLocale);
   if (plan.isFirstRun) process.on('exit', () => attempt('the list of loaded files', require('./host/loaded.cjs').tellOfProcess));
   if (plan.events) {
     require('./suite/index.cjs').enter(globalThis);

@@ -37,7 +37,7 @@ impl Runner {
         let log = project.root.join("log");
         let request = Request { condition: &condition, delays: None, baseline: None, limit: None, log: &log };
         let recipe = Recipe { test_command, ..Recipe::default() };
-        Suite::install(&project.root).unwrap().run(&recipe, &request, &|_| {}).unwrap().0
+        Suite::install(&project.root, None).unwrap().run(&recipe, &request, &|_| {}).unwrap().0
     }
 }
 

@@ -15,7 +15,7 @@ fn hunt_names_one_flake_for_each_cause() {
         ("prices in dollars", "flaky", "order"),
         ("picks an item", "flaky", "random"),
         ("has the store to itself", "flaky", "parallel"),
-        ("keeps the newest result", "flaky", "timing"),
+        ("keeps the newest result", "latent", "timing"),
         ("knows the day", "environment_dependent", "timezone"),
         ("groups thousands", "environment_dependent", "locale"),
         ("is broken", "deterministic_fail", "unknown"),
@@ -106,4 +106,11 @@ fn a_hunt_keeps_to_its_budget_and_says_what_it_could_not_test() {
         .says("order is not tested")
         .json();
     assert_eq!((project.read("runs").len(), report["cutShort"].is_string()), (3, true));
+}
+
+#[test]
+fn repro_refuses_a_zone_or_a_locale_that_does_not_exist() {
+    let project = mocha_suite("it('passes', () => {});");
+    project.run(&["repro", "passes", "--tz", "Europe/Pariss", "--cmd", "mocha"]).exits(2).says("Europe/Pariss");
+    project.run(&["repro", "passes", "--locale", "not a locale", "--cmd", "mocha"]).exits(2).says("not a locale");
 }

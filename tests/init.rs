@@ -151,3 +151,11 @@ fn what_it_cannot_merge_into_stops_it_before_any_write() {
     }
     Repo::without_git().flake_monster("init --git-hook").exits(3).complains("not in a git repository");
 }
+
+#[test]
+fn a_pytest_project_gets_no_node_command() {
+    let repo = Repo::with(&[("pytest.ini", "[pytest]\n"), ("test_it.py", "def test_it(): pass\n")]);
+    let output = repo.flake_monster("init --yes").exits(0);
+    assert_eq!(json_in(&repo, FILES[0]), json!({}));
+    assert!(!format!("{}{}", output.stdout, output.stderr).contains("No test runner"));
+}

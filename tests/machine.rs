@@ -90,17 +90,45 @@ fn a_value_that_a_library_wraps_in_a_promise_is_never_late_but_a_mock_is() {
 }
 
 #[test]
-fn what_a_test_resolves_between_its_own_turns_is_never_late_but_a_mock_that_takes_a_turn_is() {
-    for (answer, exit) in [("(resolve = done)", 0), ("setImmediate(done, 1)", 1)] {
+fn immediates_keep_their_order_but_a_mock_that_takes_a_turn_is_latent() {
+    let (waits, queues) = ("await load()", "await new Promise((done) => setImmediate(done, 1))");
+    for (answer, value, gates) in
+        [("(resolve = done)", waits, false), ("done", queues, false), ("setImmediate(done, 1)", waits, true)]
+    {
         let project = project(&format!(
             "test('in step', async () => {{
   const seen = []; let resolve; require('./app.js')(seen, () => new Promise((done) => {answer}));
   await new Promise(setImmediate); resolve?.(1); await new Promise(setImmediate); assert.deepEqual(seen, [1]);
 }});\n"
         ));
-        project.write("app.js", "module.exports = async (seen, load) => seen.push(await load());\n");
-        scan(&project, exit);
+        project.write("app.js", format!("module.exports = async (seen, load) => seen.push({value});\n"));
+        for disturb in ["all", "delays"] {
+            let ran = project.run(&["test", "--seed", "1", "--json", "--disturb", disturb, "--cmd", "node --test"]);
+            let report = ran.exits(gates.into()).json();
+            assert_eq!(report["findings"][0]["verdict"] == "latent", gates, "{answer} {disturb}");
+        }
     }
+}
+
+#[test]
+fn the_synchronous_start_of_an_async_function_is_no_race_explained_or_not() {
+    let project = project(
+        "test('counts', () => { const app = require('./app.js'); app.add(() => new Promise(() => {})); assert.equal(app.running.size, 1); });\n",
+    );
+    project.write("app.js", "exports.running = new Set();\nexports.add = async (task) => {\n  exports.running.add(task);\n  return task();\n};\n");
+    scan(&project, 0);
+    project.run(&["test", "--seed", "1", "--no-explain", "--cmd", "node --test"]).exits(0);
+}
+
+#[test]
+fn the_real_date_is_disturbed_when_jest_gives_it_back() {
+    let tests = "test('it', () => { jest.useRealTimers(); expect(new Date().getFullYear()).toBeLessThan(2090); });\n";
+    let manifest = r#"{"jest":{"fakeTimers":{"enableGlobally":true}}}"#;
+    let project = Project::new(&[("package.json", manifest), ("a.test.js", tests)]).with_tools();
+    project
+        .run(&["repro", "a.test.js::it", "--date", "2096-02-29", "--runs", "1", "--cmd", "jest"])
+        .exits(1)
+        .says("2096");
 }
 
 #[test]

@@ -151,3 +151,26 @@ fn what_cannot_be_hunted_is_named_with_the_next_step() {
     project.write("pyproject.toml", "[tool.exorcist]\nmode = 'slow'\n");
     shell(&project, "flake-monster hunt").exits(3).says("neither fast nor thorough");
 }
+
+#[test]
+fn an_order_that_the_project_declared_is_kept() {
+    let project = with_tests(
+        "import pytest\nrows = []\n@pytest.mark.order(2)\ndef test_reads(): assert rows\n\
+         @pytest.mark.order(1)\ndef test_writes(): rows.append(1)\ndef test_other(): pass\n",
+    );
+    let report = shell(&project, "flake-monster hunt --dimensions order --seed 1 --json").exits(0).json();
+    assert_eq!((&report["findings"], &report["analysis"]["totalTests"]), (&json!([]), &json!(3)));
+}
+
+#[test]
+fn a_write_to_a_lent_file_stays_in_the_copy() {
+    let project = with_tests(
+        "import pathlib\ndef test_writes():\n    with open('data/0.txt', 'a') as file: file.write('!')\n    \
+         assert pathlib.Path('data/0.txt').read_text() == 'theirs!'\n",
+    );
+    project.write(".gitignore", "data\n");
+    // More files than are copied.
+    (0..6000).for_each(|number| project.write(&format!("data/{number}.txt"), "theirs"));
+    shell(&project, "git init -q && flake-monster tally --runs 2").exits(0);
+    assert_eq!(project.read("data/0.txt"), "theirs");
+}

@@ -52,7 +52,7 @@ fn a_race_is_named_replayed_and_proved_fixed() {
             culprit["function"],
             culprit["kind"]
         ]),
-        json!(["flaky", "src/a.js", 2, 23, "search", "await"])
+        json!(["latent", "src/a.js", 2, 23, "search", "await"])
     );
     assert!(project.read(found["log"].as_str().unwrap()).contains("1 !== 2"));
 

@@ -225,3 +225,37 @@ fn vitest_without_isolation_keeps_retries_off_in_every_file() {
     let report = project.run(&["tally", "--runs", "1", "--json", "--cmd", command]).exits(1).json();
     assert_eq!(report["analysis"]["alwaysFailingTests"].as_array().unwrap().len(), 2);
 }
+
+#[test]
+fn one_worker_in_ava_still_starts_the_tests_of_a_file_together() {
+    let tests = "import test from 'ava';\nlet greet;\nconst greeted = new Promise((resolve) => (greet = resolve));\n\
+                 test('waits', async (t) => t.true(await greeted));\ntest('greets', (t) => { greet(true); t.pass(); });";
+    let project =
+        Project::new(&[("package.json", r#"{ "type": "module" }"#), ("test/a.js", tests), ("test/b.js", tests)]);
+    let hunt = ["hunt", "--dimensions", "parallel", "--seed", "1", "--json", "--cmd", "ava"];
+    assert_eq!(project.with_tools().run(&hunt).exits(0).json()["findings"], json!([]));
+}
+
+#[test]
+fn a_narrowed_run_is_not_split_between_ci_jobs_again() {
+    let other = "import test from 'ava';\ntest('passes', (t) => t.pass());";
+    let project = suite("ava-esm");
+    for file in ["test/a.test.js", "test/b.test.js", "test/c.test.js"] {
+        project.write(file, other);
+    }
+    finds_the_race(&project, "CI=1 GITLAB_CI=1 CI_NODE_TOTAL=2 CI_NODE_INDEX=2 ava", "src/search.js:7");
+}
+
+#[test]
+fn each_playwright_project_has_a_test_of_its_own_and_a_shard_keeps_it() {
+    let tests = "const { test, expect } = require('@playwright/test');\ntest('first', () => {});\n\
+                 test('knows its project', ({}, info) => expect(info.project.name).toBe('one'));";
+    let config = "module.exports = { fullyParallel: true, projects: [{ name: 'one' }, { name: 'two' }] };";
+    let project =
+        Project::new(&[("package.json", "{}"), ("playwright.config.js", config), ("a.spec.js", tests)]).with_tools();
+    let report = project.run(&["tally", "--runs", "2", "--json", "--cmd", "playwright test"]).exits(1).json();
+    let verdicts: Vec<_> = report["findings"].as_array().unwrap().iter().map(|found| &found["verdict"]).collect();
+    assert_eq!(verdicts, ["deterministic_fail"]);
+    let repro = ["repro", "knows its project", "--runs", "1", "--cmd", "playwright test --project=two --shard=2/2"];
+    project.run(&repro).exits(1).says("FAILED on run 1/1");
+}

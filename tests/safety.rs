@@ -62,7 +62,7 @@ fn a_signal_ends_the_whole_command_and_restores() {
     for (signal, code) in [("INT", 130), ("TERM", 143), ("HUP", 129)] {
         let project = project();
         let before = project.snapshot();
-        let mut hanging = Hanging::start(&project, &[]);
+        let mut hanging = Hanging::start(&project, &["--in-place"]);
         assert_eq!(hanging.stop(signal), Some(code));
         assert!(project.snapshot() == before && !hanging.sleeper_runs(), "{signal}");
         assert!(project.read(".flake-monster/last-report").contains("interrupted"));
@@ -72,7 +72,7 @@ fn a_signal_ends_the_whole_command_and_restores() {
 #[test]
 fn after_a_kill_the_next_command_repairs() {
     let project = project();
-    let mut hanging = Hanging::start(&project, &[]);
+    let mut hanging = Hanging::start(&project, &["--in-place"]);
     project.run(&["test", "--cmd", "true"]).exits(3).says("another flake-monster");
     hanging.stop("KILL");
     project.shell(&format!("kill {}", hanging.sleeper));
@@ -82,12 +82,30 @@ fn after_a_kill_the_next_command_repairs() {
 }
 
 #[test]
+fn a_copy_is_private_and_goes_with_its_job_or_after_a_kill_with_the_next() {
+    for signal in ["INT", "KILL"] {
+        let project = project();
+        let mut hanging = Hanging::start(&project, &[]);
+        let copies = |hanging: &Hanging| hanging.scratch.shell("find . -maxdepth 1 -name 'fm-*' -perm 700").stdout;
+        assert_eq!((copies(&hanging).lines().count(), project.read("src/a.js")), (1, SOURCE.into()));
+        hanging.stop(signal);
+        if signal == "KILL" {
+            project.shell(&format!("kill {}", hanging.sleeper));
+            project
+                .shell(&format!("TMPDIR='{}' flake-monster tally --runs 1 --cmd true", hanging.scratch.root.display()))
+                .exits(0);
+        }
+        assert_eq!(copies(&hanging), "", "{signal}");
+    }
+}
+
+#[test]
 fn an_edit_during_a_run_is_kept_and_ends_the_campaign() {
     let project = project();
     let command =
         "node test/pass.cjs; if grep -q Flake src/a.js; then grep -q mine src/a.js || echo '// mine' >> src/a.js; fi";
     project
-        .run(&["test", "--seed", "1", "--runs", "3", "--cmd", command])
+        .run(&["test", "--in-place", "--seed", "1", "--runs", "3", "--cmd", command])
         .exits(3)
         .says("src/a.js changed during the run");
     assert_eq!(project.read("src/a.js"), format!("{SOURCE}// mine\n"));
@@ -109,7 +127,7 @@ fn a_write_that_fails_loses_nothing() {
     let project = project();
     project.write("src/z.js", SOURCE.replace('}', &format!("{}}}", "  await api.b();\n".repeat(3000))));
     let before = project.snapshot();
-    for job in ["inject", "test --cmd 'node test/pass.cjs'"] {
+    for job in ["inject", "test --in-place --cmd 'node test/pass.cjs'"] {
         project.shell(&format!("ulimit -f 200; flake-monster {job}")).exits(2).says("could not write");
         assert!(project.snapshot() == before, "{job}");
     }
@@ -120,7 +138,7 @@ fn build_output_is_cleaned_or_named() {
     let project = project();
     let build = "mkdir -p dist; cp src/a.js dist/a.js; cp src/a.js dist/a.js.map; node test/pass.cjs";
     project
-        .run(&["test", "--runs", "1", "--cmd", build])
+        .run(&["test", "--in-place", "--runs", "1", "--cmd", build])
         .exits(0)
         .says("build again before you publish: dist/a.js.map");
     assert_eq!(project.read("dist/a.js"), SOURCE);
@@ -129,7 +147,7 @@ fn build_output_is_cleaned_or_named() {
 /// Runs `test`, and `action` once while the sources hold delays.
 fn acting_during_a_run(project: &Project, action: &str) -> Ran {
     let once = format!("if grep -q Flake src/a.js && mkdir .acted 2>/dev/null; then {action}; fi");
-    project.run(&["test", "--runs", "2", "--cmd", &format!("node test/pass.cjs; {once}")]).exits(0)
+    project.run(&["test", "--in-place", "--runs", "2", "--cmd", &format!("node test/pass.cjs; {once}")]).exits(0)
 }
 
 #[test]
@@ -173,8 +191,7 @@ fn a_workspace_is_complete_and_its_packages_are_its_own() {
     ]);
     fs::create_dir(project.root.join("node_modules")).unwrap();
     symlink(project.root.join("packages/lib"), project.root.join("node_modules/lib")).unwrap();
-    let untouched = format!("node test/pass.cjs && ! grep -q Flake '{}/packages/lib/a.js'", project.root.display());
-    let report = project.run(&["test", "--workspace", "--runs", "2", "--json", "--cmd", &untouched]).exits(0).json();
+    let report = project.run(&["test", "--runs", "2", "--json", "--cmd", "node test/pass.cjs"]).exits(0).json();
     assert_eq!(report["reach"][0]["package"], "packages/lib");
     assert_ne!(report["reach"][0]["reached"], 0);
 }
@@ -201,7 +218,7 @@ fn a_kept_workspace_holds_its_delays_until_it_is_restored() {
 
 #[test]
 fn bad_input_exits_3_and_names_its_cause() {
-    let cases: [(&[&str], &str); 9] = [
+    let cases: [(&[&str], &str); 10] = [
         (&["--runs", "0"], "--runs"),
         (&["--mode", "heavy"], "heavy"),
         (&["--min-delay", "60"], "minimum delay"),
@@ -209,6 +226,7 @@ fn bad_input_exits_3_and_names_its_cause() {
         (&["nowhere/**/*.js"], "nowhere"),
         (&["../*.js"], "outside the project"),
         (&["--shard", "1/2"], "--seed"),
+        (&["--seed", "1", "--runs", "2", "--shard", "4/4"], "none of the 2 seeds"),
         (&["--cmd", "no-such-runner"], "no-such-runner"),
         (&[], "Missing script"),
     ];

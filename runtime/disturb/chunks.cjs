@@ -6,6 +6,8 @@ const { callerOf } = require('../host/caller.cjs');
 const { plan } = require('../host/plan.cjs');
 const { after, block } = require('../host/time.cjs');
 const trace = require('../host/trace.cjs');
+const { addStage } = require('./io/arrivals.cjs');
+const { sendNextLate } = require('./io/departures.cjs');
 const { ofChild, ofSocket } = require('./io/details.cjs');
 const { intercept, override } = require('../host/intercept.cjs');
 const { afterEach } = require('./io/made.cjs');
@@ -55,8 +57,16 @@ function rechunk(stream, caller, child) {
   const known = readers.has(stream);
   readers.set(stream, caller);
   // TLS hands over whole records, however they travelled.
-  if (known || stream.encrypted) return;
-  const { push, destroy } = stream;
+  if (!known && !stream.encrypted) addStage(stream, (next) => createStage(stream, next, child));
+}
+
+/**
+ * @param {object} stream
+ * @param {(chunk: Buffer | null) => boolean} next
+ * @param {import('node:child_process').ChildProcess} [child]
+ * @returns {import('./io/arrivals.cjs').Stage}
+ */
+function createStage(stream, next, child) {
   /** @type {{ chunks: (Buffer | null)[], phase: points.Phase, timer: NodeJS.Timeout } | undefined} */
   let held;
 
@@ -64,8 +74,7 @@ function rechunk(stream, caller, child) {
     const { chunks = [], timer } = held ?? {};
     held = undefined;
     timer?.close();
-    for (const chunk of chunks) if (!stream.destroyed) push.call(stream, chunk);
-    if (chunks.at(-1) === null) stream.read(0);
+    chunks.forEach((chunk) => next(chunk));
   };
   /** @type {(chunk: Buffer, phase: points.Phase, ms: number) => boolean} */
   const hold = (chunk, phase, ms) => Boolean((held = { chunks: [chunk], phase, timer: after(release, ms) }));
@@ -79,25 +88,22 @@ function rechunk(stream, caller, child) {
     return true;
   };
 
-  override(stream, 'push', (/** @type {Buffer | null} */ chunk, /** @type {unknown} */ encoding) => {
+  /** @param {Buffer | null} chunk */
+  const arrive = (chunk) => {
     if (held) return join(chunk);
     const point = Buffer.isBuffer(chunk) ? points.pass('chunk', readers.get(stream)) : undefined;
-    if (!chunk || !point) return push.call(stream, chunk, encoding);
+    if (!chunk || !point) return next(chunk);
     for (const phase of /** @type {points.Phase[]} */ (child?.exitCode === null ? ['merge', 'exit_first'] : ['merge'])) {
       const ms = take(point, phase, plan.max);
       if (ms && phase === 'exit_first') child?.once('exit', () => after(release, 1));
       if (ms) return hold(chunk, phase, ms);
     }
     const gap = chunk.length > WHOLE_BYTES[child ? 'pipe' : 'socket'] && take(point, 'split', GAP_MS);
-    if (!gap) return push.call(stream, chunk, encoding);
+    if (!gap) return next(chunk);
     hold(chunk.subarray(cutOf(chunk)), 'split', gap);
-    return push.call(stream, chunk.subarray(0, cutOf(chunk)));
-  });
-  override(stream, 'destroy', (/** @type {any[]} */ ...args) => {
-    // What came before a reset is still read before it.
-    if (args[0]?.syscall) release();
-    return destroy.apply(stream, args);
-  });
+    return next(chunk.subarray(0, cutOf(chunk)));
+  };
+  return { take: arrive, flush: release };
 }
 
 /** Two writes in a row mostly arrive together. The second is sent a little later, so that they do not. */
@@ -114,21 +120,8 @@ function spaceWrites() {
     if (point) begun.add(socket);
     // A process may exit just after it prints, so its output cannot be kept for later.
     if (gap && isOutput) block(gap);
-    else if (gap) sendLater(socket, gap);
+    else if (gap) sendNextLate(socket, (send) => after(send, gap));
     return Reflect.apply(write, socket, args);
-  });
-}
-
-/**
- * @param {any} socket
- * @param {number} ms
- */
-function sendLater(socket, ms) {
-  if (Object.hasOwn(socket, '_write')) return;
-  const send = socket._write;
-  override(socket, '_write', (/** @type {unknown[]} */ ...args) => {
-    delete socket._write;
-    after(() => send.apply(socket, args), ms);
   });
 }
 

@@ -19,8 +19,9 @@ const DISTURBANCES = [
   // Both count afresh for each test, before the disturbances that use them.
   { name: 'points', wanted: onMachine || inHunt, load: () => require('./points.cjs') },
   { name: 'the clocks', wanted: onMachine || plan.dateShiftMs !== undefined, load: () => require('../host/clock.cjs') },
-  { name: 'wrapped values', wanted: onMachine, load: () => require('./wrapped-values.cjs') },
-  { name: 'test steps', wanted: onMachine, load: () => require('./test-steps.cjs') },
+  // These two only keep delays from what no machine makes late, so every run with delays has them.
+  { name: 'wrapped values', wanted: plan.injected, load: () => require('./wrapped-values.cjs') },
+  { name: 'immediates', wanted: plan.injected, load: () => require('./immediates.cjs') },
   { name: 'I/O', wanted: plan.io, load: () => require('./io.cjs') },
   { name: 'stalls', wanted: onMachine, load: () => require('./stall.cjs') },
   { name: 'the clock', wanted: onMachine, load: () => require('./clock.cjs') },

@@ -2,11 +2,10 @@
 // synchronous middleware. Such a promise stands for no operation, so no machine makes it late. A mock's promise does.
 'use strict';
 
-const { libraryCalling } = require('../host/caller.cjs');
+const { isLibraryCalling } = require('../host/caller.cjs');
 const { wrappedValues } = require('../host/origin.cjs');
 const { intercept } = require('../host/intercept.cjs');
 
-const MAKES_MOCKS = /mock|fake|stub|spy|sinon|testdouble|jasmine|-mem\b|memory/i;
 /** Finding a caller takes some microseconds, so a hot loop has the rest of its promises left unmarked. */
 const LOOKS_PER_TEST = 1000;
 
@@ -18,8 +17,7 @@ let looks = 0;
 function resolve(original, self, args) {
   const promise = Reflect.apply(original, self, args);
   const mayBeThenable = Object(args[0]) === args[0] && 'then' in args[0];
-  const library = !mayBeThenable && looks++ < LOOKS_PER_TEST && libraryCalling(resolve);
-  if (library && !MAKES_MOCKS.test(library)) wrappedValues.add(promise);
+  if (!mayBeThenable && looks++ < LOOKS_PER_TEST && isLibraryCalling(resolve)) wrappedValues.add(promise);
   return promise;
 }
 

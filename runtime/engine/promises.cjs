@@ -50,7 +50,7 @@ const createWatch = (context, parts) => {
       let isOperation = alreadySettled ? wait.kind !== Kind.AwaitStored && wait.kind !== Kind.ThenStored : !turns.justResumed(called);
       const instant = turns.isSameTurn(called);
       if (host.ended) isOperation = host.ended(wait, promise, isOperation, instant);
-      if (isOperation || context.plan.pins) parts.pauses.start(wait.site, wait.pass, instant, resume);
+      if (isOperation || context.plan.pins) parts.pauses.start(wait.site, wait.pass, instant || !!wait.pass.isMocked, resume);
       else resume();
     };
     promise.then(settle(true), settle(false));

@@ -44,6 +44,8 @@ export interface Pass {
   ms: number;
   forced?: boolean;
   unreal?: Held['unreal'];
+  /** A mock answered on the next turn. */
+  isMocked?: boolean;
   origin?: Origin;
 }
 

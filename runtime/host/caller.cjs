@@ -17,6 +17,7 @@ const OURS = path.dirname(__dirname);
 /** The compilers that runners load. Like the runners, they do I/O of their own while a test runs. */
 const COMPILERS = ['vite', 'esbuild', 'tsx', '@babel/.+'];
 const RUNNERS = new RegExp(`(^|/)node_modules/(${[...plan.runnerPackages, ...COMPILERS].join('|')})/`);
+const MAKES_MOCKS = /mock|fake|stub|spy|sinon|testdouble|jasmine|-mem\b|memory/i;
 /** @type {Map<string, Caller>} */
 const known = new Map();
 /** @type {Map<string, { absolute: string, file: string, owner: 'user' | 'runner' | 'library' }>} */
@@ -78,6 +79,9 @@ function scriptOf(name) {
   return script;
 }
 
+/** @param {string} file */
+const packageOf = (file) => file.match(/.*node_modules\/((@[^/]+\/)?[^/]+)/)?.[1];
+
 /** @param {string} name */
 const isOurs = (name) => name.startsWith(OURS) || name === 'node:internal/util';
 
@@ -92,6 +96,12 @@ function isProgramCalling(below, through) {
 }
 
 /**
+ * @param {Function} below our function that the caller called
+ * @param {string} module one of Node's
+ */
+const isCalledFrom = (below, module) => framesBelow(below, 1)[0]?.getFileName() === module;
+
+/**
  * Whose code is nearest behind a call, whatever libraries stand between.
  * @param {Function} below our function that the caller called
  * @returns {'user' | 'runner' | undefined}
@@ -102,28 +112,32 @@ function ownerBehind(below) {
 }
 
 /**
- * Whether a test or its helper called, with none of the sources behind it.
+ * What kind of code made a call, if the user's is behind it. A test's function that the sources called is a mock.
  * @param {Function} below our function that the caller called
  * @param {RegExp} through the modules of Node's that may stand between
+ * @returns {'test' | 'mock' | 'source' | undefined}
  */
-function isOnlyTestCalling(below, through) {
+function roleCalling(below, through) {
   const frames = framesBelow(below).filter((frame) => {
     const name = frame.getFileName();
     return name && !isOurs(name) && !through.test(name);
   });
-  const users = frames.filter(isUsers);
-  return users.length > 0 && users[0] === frames[0] && users.every((frame) => testFiles.has(scriptOf(String(frame.getFileName())).file));
+  const scriptAt = (/** @type {NodeJS.CallSite} */ frame) => scriptOf(String(frame.getFileName()));
+  const areTests = frames.filter(isUsers).map((frame) => testFiles.has(scriptAt(frame).file));
+  if (areTests.length === 0 || frames[0].getFileName()?.startsWith('node:') || scriptAt(frames[0]).owner === 'runner') return undefined;
+  if (!isUsers(frames[0])) return MAKES_MOCKS.test(packageOf(scriptAt(frames[0]).file) ?? '') ? 'mock' : 'source';
+  return areTests.every(Boolean) ? 'test' : areTests[0] ? 'mock' : 'source';
 }
 
 /**
- * The installed package whose code called, unless it is a runner's.
+ * Whether the code that called is an installed package's, and neither a runner's nor a mock's.
  * @param {Function} below our function that the caller called
- * @returns {string | undefined}
  */
-function libraryCalling(below) {
+function isLibraryCalling(below) {
   const name = framesBelow(below, 1)[0]?.getFileName();
   const script = name && !isOurs(name) ? scriptOf(name) : undefined;
-  return script?.owner === 'library' ? script.file.match(/.*node_modules\/((@[^/]+\/)?[^/]+)/)?.[1] : undefined;
+  const library = script?.owner === 'library' && packageOf(script.file);
+  return Boolean(library && !MAKES_MOCKS.test(library));
 }
 
 /**
@@ -192,4 +206,4 @@ function callerOf(below, throughNode = false, skip = 0) {
   return context.inherited;
 }
 
-module.exports = { callerOf, callersOf, context, isOnlyTestCalling, isProgramCalling, libraryCalling, ownerBehind };
+module.exports = { callerOf, callersOf, context, isCalledFrom, isLibraryCalling, isProgramCalling, ownerBehind, roleCalling };

@@ -1,5 +1,5 @@
-// The clocks that the program reads: `Date`, `performance.now` and `process.hrtime`. All three show one time, which
-// disturbances can move, and which never runs back. The runner and Node itself always get the real time.
+// The clocks that the program reads: `Date`, `performance.now`, `process.hrtime` and those made from them. All show
+// one time, which disturbances can move, and which never runs back. The runner and Node itself get the real time.
 'use strict';
 
 const { syncBuiltinESMExports } = require('node:module');
@@ -152,7 +152,7 @@ function reader(original, answer, isWall = false) {
 
 /**
  * @param {any} owner
- * @param {string} name a function that blocks until something else is done
+ * @param {string} name a function that blocks until something else is done, or tells of time by a clock that we cannot move
  */
 function countAsSleep(owner, name) {
   owner[name] = new Proxy(owner[name], { apply: (wait, self, args) => (blockingWaits++, Reflect.apply(wait, self, args)) });
@@ -170,6 +170,15 @@ function patchFineClocks() {
   const { timeOrigin } = performance;
   owner.now = reader(owner.now, (shown) => performanceStart + shown.steady);
   Object.defineProperty(owner, 'timeOrigin', { get: () => timeOrigin + lead.wall - lead.steady });
+  const uptimeStart = process.uptime() - now() / 1000;
+  process.uptime = reader(process.uptime, (shown) => uptimeStart + shown.steady / 1000);
+  owner.mark = reader(owner.mark, (shown, call, args) => (args.length > 0 ? call(args[0], { startTime: performanceStart + shown.steady, ...args[1] }) : call()));
+  owner.measure = reader(owner.measure, (shown, call, args) => {
+    const [name, start, end] = args;
+    const options = typeof start === 'object' ? { ...start } : { start };
+    const endsNow = args.length > 0 && end === undefined && options.end === undefined && options.duration === undefined;
+    return endsNow ? call(name, { ...options, end: performanceStart + shown.steady }) : call(...args);
+  });
   hrtime.bigint = reader(bigint, ticksAt);
   process.hrtime = reader(hrtime, (shown, call, [since]) => {
     if (since !== undefined) call(since);
@@ -193,6 +202,26 @@ function patchDate(global) {
   Real.prototype.constructor = global.Date;
   patched.add(global.Date);
   countAsSleep(global.Atomics, 'wait');
+  if (global.Intl) patchFormats(global.Intl.DateTimeFormat.prototype);
+}
+
+/** Given no date, these format the present. @param {any} owner */
+function patchFormats(owner) {
+  /** @type {(format: Function) => Function} */
+  const ofThePresent = (format) =>
+    new Proxy(format, {
+      apply: function trap(target, self, args) {
+        const shown = args[0] === undefined && read(trap, true);
+        return Reflect.apply(target, self, shown ? [shown.wall] : args);
+      },
+    });
+  const { get } = /** @type {{ get: () => Function }} */ (Object.getOwnPropertyDescriptor(owner, 'format'));
+  /** Each formatter gives the same function every time. @type {WeakMap<Function, Function>} */
+  const made = new WeakMap();
+  /** @type {(format: Function) => Function | undefined} */
+  const once = (format) => made.get(format) ?? made.set(format, ofThePresent(format)).get(format);
+  Object.defineProperty(owner, 'format', { get: new Proxy(get, { apply: (...call) => once(Reflect.apply(...call)) }) });
+  owner.formatToParts = ofThePresent(owner.formatToParts);
 }
 
 /**
@@ -207,6 +236,8 @@ function enter(global) {
 function install() {
   patchFineClocks();
   for (const name of ['execFileSync', 'execSync', 'spawnSync']) countAsSleep(require('node:child_process'), name);
+  for (const name of ['cpuUsage', 'resourceUsage']) countAsSleep(process, name);
+  countAsSleep(require('node:os'), 'uptime');
   enter(globalThis);
   syncBuiltinESMExports();
 }

@@ -23,14 +23,15 @@ function passed(pass) {
 
 /** @type {NonNullable<import('../engine/types').Host['ended']>} */
 function ended({ site, kind, pass }, promise, seemsAnOperation, instant) {
-  if (!instant && timers.isTimerTurn()) pass.unreal = 'late_timer';
+  if (!instant && timers.isWokenBy('timer')) pass.unreal = 'late_timer';
+  pass.isMocked = timers.isWokenBy('mock');
   // An iterator that has its next item at hand gives a value, and the promise round it is only the protocol's.
   if (instant && kind === Kind.ForAwait) pass.unreal = 'plain_value';
   const isWrappedValue = wrappedValues.has(promise);
   if (isWrappedValue) pass.unreal = 'plain_value';
   const { call, origin, unreal } = pass;
   // Two requests to a mock server can end in one turn, and neither follows from the other.
-  const isOperation = (seemsAnOperation && !isWrappedValue) || (plan.machine !== undefined && requests.has(promise));
+  const isOperation = (seemsAnOperation && !isWrappedValue) || requests.has(promise);
   if (call && isOperation && trace.hasRoom()) {
     const overlapped = call < site.calls || undefined;
     trace.moment({ what: 'ended', key: site.key, call, unreal, overlapped, ...(waits.isHolding() ? describe(origin) : { detail: origin?.detail }) });

@@ -24,6 +24,9 @@ const requests = new WeakSet();
 /** The promises that a library has put round a plain value. @type {WeakSet<object>} */
 const wrappedValues = new WeakSet();
 
+/** It is cut between words, since the start of a secret would not be known for one. @param {string} text */
+const shortened = (text) => (text.length > LONGEST_DETAIL ? `${text.slice(0, LONGEST_DETAIL).replace(/[\w%+.~-]*$/, '')}…` : text);
+
 /**
  * An operation is starting.
  * @param {string} detail
@@ -31,7 +34,7 @@ const wrappedValues = new WeakSet();
  * @returns {Origin}
  */
 function ofOperation(detail, below) {
-  const origin = { detail: detail.replaceAll(plan.root, '.').slice(0, LONGEST_DETAIL), callers: plan.pins && callersOf(below) };
+  const origin = { detail: shortened(detail.replaceAll(plan.root, '.')), callers: plan.pins && callersOf(below) };
   if (!plan.pins) return origin;
   if (!latest) settled.then(() => (latest = undefined));
   return (latest = origin);

@@ -1,7 +1,7 @@
 // The real clocks and timers, taken before anything can replace them.
 'use strict';
 
-const { setTimeout } = require('node:timers');
+const { setImmediate, setTimeout } = require('node:timers');
 
 const ticks = process.hrtime.bigint;
 const epoch = ticks();
@@ -33,4 +33,11 @@ function after(callback, ms) {
   return timer;
 }
 
-module.exports = { after, block, isSettingOwnTimer: () => settingOwnTimer, microseconds, now, wallNow: Date.now };
+/** The same for the next turn. @param {() => void} callback */
+function soon(callback) {
+  settingOwnTimer = true;
+  setImmediate(callback);
+  settingOwnTimer = false;
+}
+
+module.exports = { after, block, soon, isSettingOwnTimer: () => settingOwnTimer, microseconds, now, wallNow: Date.now };

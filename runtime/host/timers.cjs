@@ -11,6 +11,7 @@ const { after, isSettingOwnTimer } = require('./time.cjs');
 /**
  * Node's own fields of a timer. `_idleNext` is null while it runs, and `_idleStart` until it is set.
  * @typedef {{ _destroyed: boolean, _idleStart: number | null, _idleTimeout: number, _idleNext: unknown, _repeat: unknown, _onTimeout?: Function, refresh(): void }} Timeout
+ * @typedef {'timer' | 'mock'} Turn what woke the code that runs
  * @typedef {object} Timer
  * @property {Timeout} timeout
  * @property {boolean} [movable] it is the program's, and not the runner's or Node's
@@ -30,12 +31,13 @@ const settled = Promise.resolve();
 const timers = new Map();
 /** @type {((timer: Timer) => void)[]} */
 const listeners = [];
-/** The async ids of the immediates that count as timers. @type {Set<number>} */
-const immediates = new Set();
-let countsAsTimer = () => false;
+/** What each of the program's immediates stands for, by async id. @type {Map<number, Turn>} */
+const immediates = new Map();
+/** @type {() => Turn | undefined} */
+let judgeImmediate = () => undefined;
 let pruneAt = LEAST_TABLE;
 let fired = 0;
-let openTurns = 0;
+const openTurns = { timer: 0, mock: 0 };
 
 /**
  * Calls `done` once the pending microtasks have run. It goes round twice, so that a mock which answers on the next
@@ -46,7 +48,8 @@ const drain = (done) => void settled.then(() => nextTick(() => settled.then(() =
 
 /** @type {(id: number, type: string, trigger: number, timeout: Timeout) => void} */
 function init(id, type, _trigger, timeout) {
-  if (type === 'Immediate' && attempt('timers', countsAsTimer)) immediates.add(id);
+  const turn = type === 'Immediate' && !isSettingOwnTimer() && attempt('timers', judgeImmediate);
+  if (turn) immediates.set(id, turn);
   if (type !== 'Timeout' || isSettingOwnTimer()) return;
   const timer = { timeout, onFire: [] };
   timers.set(id, timer);
@@ -57,19 +60,21 @@ function init(id, type, _trigger, timeout) {
   pruneAt = 2 * timers.size + LEAST_TABLE;
 }
 
-function openTurn() {
-  openTurns++;
-  drain(() => openTurns--);
+/** @param {Turn} turn */
+function openTurn(turn) {
+  openTurns[turn]++;
+  drain(() => openTurns[turn]--);
 }
 
 function fire() {
   fired++;
-  openTurn();
+  openTurn('timer');
 }
 
 /** @param {number} id */
 function before(id) {
-  if (immediates.delete(id)) openTurn();
+  const turn = immediates.get(id);
+  if (turn && immediates.delete(id)) openTurn(turn);
   const timer = timers.get(id);
   if (!timer) return;
   fire();
@@ -121,10 +126,10 @@ module.exports = {
   start: () => (isBun ? followTimers(fire) : void hook.enable()),
   /** @param {(timer: Timer) => void} listener called just before each timer is set */
   onSet: (listener) => void listeners.push(listener),
-  /** @param {() => boolean} judge asked as each immediate is set */
-  countAsTimer: (judge) => void (countsAsTimer = judge),
+  /** @param {() => Turn | undefined} judge asked as each immediate is set */
+  judgeImmediates: (judge) => void (judgeImmediate = judge),
   anyPending: () => pending().some((timer) => timer.movable),
   firedSoFar: () => fired,
-  /** Whether the code that runs now was woken by a timer. */
-  isTimerTurn: () => openTurns > 0,
+  /** @param {Turn} turn */
+  isWokenBy: (turn) => openTurns[turn] > 0,
 };

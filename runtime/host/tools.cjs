@@ -32,6 +32,13 @@ function realPath(file) {
   }
 }
 
+/** The script that this process runs. Up to version 14, nyc starts each through a shim of its own, with a new path each time. */
+function mainScript() {
+  const [given = '', ...rest] = process.argv.slice(1);
+  const isShim = /\.node-spawn-wrap-[^\\/]+[\\/]node$/.test(given);
+  return realPath(isShim ? (rest.find((word, at) => !word.startsWith('-') && !['-r', '--require'].includes(rest[at - 1])) ?? given) : given);
+}
+
 /**
  * @param {string} folder
  * @returns {string | undefined}
@@ -62,4 +69,4 @@ function toolOf(file) {
   return undefined;
 }
 
-module.exports = { isInstalled, isUsersOwn, realPath, toolOf };
+module.exports = { isInstalled, isUsersOwn, mainScript, realPath, toolOf };

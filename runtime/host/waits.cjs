@@ -3,13 +3,13 @@
 'use strict';
 
 const { AsyncResource } = require('node:async_hooks');
-const { clearTimeout, setImmediate } = require('node:timers');
+const { clearTimeout } = require('node:timers');
 const { isBun } = require('./bun.cjs');
 const { callerOf } = require('./caller.cjs');
 const { describe } = require('./origin.cjs');
 const { plan, log } = require('./plan.cjs');
 const sockets = require('./sockets.cjs');
-const { after, now } = require('./time.cjs');
+const { after, now, soon } = require('./time.cjs');
 const timers = require('./timers.cjs');
 const trace = require('./trace.cjs');
 
@@ -43,11 +43,11 @@ function poll() {
   if (waiters.some((waiter) => waiter.floor < waiter.deadline)) schedulePoll(free);
 }
 
-/** @param {boolean} soon */
-function schedulePoll(soon) {
+/** @param {boolean} isUrgent */
+function schedulePoll(isUrgent) {
   if (polling) return;
   polling = true;
-  if (soon) setImmediate(poll);
+  if (isUrgent) soon(poll);
   else after(poll, 1);
 }
 

@@ -16,7 +16,9 @@ const toPath = (file) => (file.startsWith('file:') ? fileURLToPath(file) : file)
 /** The longest `t.timeout()` of each file. AVA does not say which test set it. @type {Map<string, number>} */
 const longestLimits = new Map();
 /** Tests can have pins of their own only if they run one at a time. */
-const takesTurns = plan.ordered || plan.workers === 1 || plan.tests?.length === 1 || Boolean(plan.tests && plan.ownPins.length > 0);
+const takesTurns = plan.tests?.length === 1 || Boolean(plan.tests && plan.ownPins.length > 0);
+/** With any of these AVA runs only its share of the files, as one of several CI jobs. */
+const CI_JOB_COUNTS = ['CI_NODE_TOTAL', 'CIRCLE_NODE_TOTAL', 'BITBUCKET_PARALLEL_STEP_COUNT', 'BUILDKITE_PARALLEL_JOB_COUNT', 'SEMAPHORE_JOB_COUNT'];
 
 /** @param {import('../host/tools.cjs').Tool} tool */
 function start({ folder }) {
@@ -26,11 +28,11 @@ function start({ folder }) {
   process.env.FLAKE_MONSTER_AVA = folder;
   if (plan.files) select(plan.files);
   const workers = suite.workers();
-  if (takesTurns && !workers && take(['--serial', '-s'], false, [...process.argv]) === undefined) add('--serial');
+  if (takesTurns && take(['--serial', '-s'], false, [...process.argv]) === undefined) add('--serial');
+  // A worker runs one file. The tests of a file overlap however many there are, and may count on that.
   if (workers) {
-    take(['--serial', '-s']);
     take(['--concurrency', '-c'], true);
-    add(`--concurrency=${workers}`, workers === 1 ? '--serial' : '--no-serial');
+    add(`--concurrency=${workers}`);
   }
 
   import(pathToFileURL(path.join(folder, 'lib/run-status.js')).href).then(
@@ -103,6 +105,7 @@ const stackOf = (error) => `${error?.source ? `at ${error.source.file}:${error.s
 function select(files) {
   const here = files.filter((file) => file.startsWith(process.cwd() + path.sep));
   if (here.length === 0) process.exit(0);
+  for (const name of CI_JOB_COUNTS) delete process.env[name];
   add(...here.map((file) => path.relative('.', file)));
   if (!plan.tests || plan.tests.length > 500) return;
   take(['--match', '-m'], true);
@@ -133,7 +136,7 @@ function watch() {
   if (!folder) return;
   // `workerData` is not there yet while a preload runs.
   if (!threads.isMainThread) return process.nextTick(() => enterFile(folder, threads.workerData?.options?.file));
-  if (!plan.machine || !process.argv[1]?.startsWith(folder)) return;
+  if (!process.argv[1]?.startsWith(folder)) return;
   // A listener of our own would keep the channel open.
   const { emit } = /** @type {any} */ (process);
   /** @type {any} */ (process).emit = function (/** @type {string} */ event, /** @type {any} */ message) {
@@ -149,8 +152,6 @@ function watch() {
 function enterFile(folder, file) {
   if (!file) return;
   suite.enter(globalThis, toPath(file));
-  // With delays alone, calls are counted from the start of the file, as they were when such replays were printed.
-  if (!plan.machine) return;
   import(pathToFileURL(path.join(folder, 'lib/test.js')).href).then(
     (loaded) => attempt('ava', () => markStarts(loaded.default.prototype, toPath(file))),
     // Without it, the whole file counts as one stretch.

@@ -39,6 +39,7 @@ function adjust(resolved) {
     ...(plan.ordered && { randomize: false }),
     // A project that transforms its dependencies too may take our setup file for an asset.
     transformIgnorePatterns: [...project.transformIgnorePatterns, escapeRegExp(__dirname)],
+    setupFiles: [path.join(__dirname, 'jest-early.cjs'), ...project.setupFiles],
     setupFilesAfterEnv: [path.join(__dirname, 'jest-setup.cjs'), ...project.setupFilesAfterEnv],
   }));
   return { ...resolved, globalConfig, configs };

@@ -7,9 +7,9 @@ const path = require('node:path');
 const { inspect } = require('node:util');
 const { isMainThread } = require('node:worker_threads');
 const { add, take } = require('../host/argv.cjs');
-const { attempt, log, plan } = require('../host/plan.cjs');
+const { attempt, log } = require('../host/plan.cjs');
 const { now } = require('../host/time.cjs');
-const { realPath } = require('../host/tools.cjs');
+const { mainScript } = require('../host/tools.cjs');
 const suite = require('../suite/index.cjs');
 
 /**
@@ -24,9 +24,10 @@ function start({ folder }) {
   process.env.FLAKE_MONSTER_TAP = '1';
   take(['--bail', '-b', '--watch', '-w']);
   add('--no-bail');
-  // By default it fails below full coverage, which neither our text nor a part of the suite can have.
+  // By default it fails below full coverage, which neither our text nor a part of the suite can have. Every run
+  // goes without, or a suite that misses its threshold would seem to flip.
   const isModern = Number.parseInt(require(path.join(folder, 'package.json')).version, 10) >= 18;
-  if (plan.injected || plan.files) add(...(isModern ? ['--disable-coverage', '--allow-empty-coverage'] : ['--no-coverage', '--no-check-coverage']));
+  add(...(isModern ? ['--disable-coverage', '--allow-empty-coverage'] : ['--no-coverage', '--no-check-coverage']));
   const workers = suite.workers();
   if (workers) add(`--jobs=${workers}`);
 }
@@ -34,7 +35,7 @@ function start({ folder }) {
 /** Any other process: a child of `tap`, or a script that may turn out to hold its tests. */
 function watch() {
   if (process.env.FLAKE_MONSTER_RUNNER || !isMainThread) return;
-  const file = realPath(process.argv[1] ?? '');
+  const file = mainScript();
   if (process.env.FLAKE_MONSTER_TAP && process.env.TAP_CHILD_ID !== undefined) enterChild(file);
   /** The tests that have yet to start, by async id. @type {Map<number, any>} */
   const waiting = new Map();

@@ -8,7 +8,7 @@ const path = require('node:path');
 const { setImmediate } = require('node:timers');
 const { take } = require('../host/argv.cjs');
 const { attempt, log, plan } = require('../host/plan.cjs');
-const { realPath } = require('../host/tools.cjs');
+const { mainScript, realPath } = require('../host/tools.cjs');
 const suite = require('../suite/index.cjs');
 
 /** The `node --test` process, which only starts the others. */
@@ -19,8 +19,10 @@ function startParent() {
   log({ e: 'exit', ok: true });
   const workers = suite.workers();
   const flags = [...process.execArgv];
-  const unwanted = take(['--watch'], false, flags) ?? take(['--test-rerun-failures'], true, flags);
-  if (!process.env.FLAKE_MONSTER_RESTARTED && (workers || unwanted !== undefined)) restart(flags, workers);
+  take(['--watch'], false, flags);
+  // Chosen files must not be shared out again.
+  take(['--test-rerun-failures', ...(plan.files ? ['--test-shard'] : [])], true, flags);
+  if (!process.env.FLAKE_MONSTER_RESTARTED && (workers || flags.length < process.execArgv.length)) restart(flags, workers);
   onTestClass(reportSlowFiles);
   if (!plan.files) return;
   // A file that is not wanted would only start in order to exit.
@@ -61,7 +63,7 @@ function literally(file) {
 /** Any other process: a child of `node --test`, or a script that may turn out to hold tests. */
 function watch() {
   if (process.env.FLAKE_MONSTER_RUNNER) return;
-  const file = realPath(process.argv[1] ?? '');
+  const file = mainScript();
   const child = Boolean(process.env.NODE_TEST_CONTEXT);
   if (child) {
     suite.claim('node-test');

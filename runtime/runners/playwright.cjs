@@ -18,7 +18,9 @@ function start() {
   if (!plan.files) return;
   // Before any flag that takes a list.
   process.argv.splice(3, 0, ...plan.files.map((file) => `${escapeRegExp(file)}$`));
-  add('--pass-with-no-tests');
+  // It would share out the chosen tests again, and its config may name a shard too.
+  take(['--shard'], true);
+  add('--pass-with-no-tests', '--shard=1/1');
   if (plan.tests) add(`--grep=${plan.tests.map(([, name]) => escapeRegExp(name.split(' > ').at(-1) ?? '')).join('|')}`);
 }
 

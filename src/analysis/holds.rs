@@ -54,6 +54,12 @@ fn marks(moment: &Moment, what: Happening, hold: &Hold) -> bool {
     moment.what == what && moment.call == hold.call && moment.target.as_ref() == Some(&hold.target)
 }
 
+/// Whether the date was set for `test`, or for an earlier one of its file.
+pub fn moves_the_date(run: &Run, test: &TestId) -> bool {
+    let in_its_file = |file: &String| test.file.is_empty() || *file == test.file || file.is_empty();
+    run.moved_dates.iter().any(in_its_file)
+}
+
 /// Whether `test` hit a time limit that our delays account for. A hang far beyond them is a race.
 pub fn is_slowdown(test: &TestId, run: &Run, baseline: &Run) -> bool {
     let Some(limit) = run.failure(test).and_then(|failure| failure.time_limit) else { return false };

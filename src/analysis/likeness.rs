@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::model::{Failure, Sighting, TestId};
+use crate::model::{Failure, Sighting, TestId, secrets};
 
 /// On the same line, a message with other values in it is still the same failure.
 const ALIKE_ON_ONE_LINE: f64 = 0.5;
@@ -21,15 +21,20 @@ pub fn files<'f>(foreign: &str, own: &'f [String]) -> Vec<&'f String> {
 }
 
 /// The tests that a log means by `name`. Reporters join titles in many ways, drop the outer ones, or add the file.
+/// Playwright adds tags, and the steps in which the test failed.
 pub fn tests<'t>(name: &str, tests: impl Iterator<Item = &'t TestId>) -> Vec<&'t TestId> {
     let words = |titles: &str| titles.split_whitespace().filter(|word| *word != ">").collect::<Vec<_>>().join(" ");
-    let said = words(name);
+    let untagged =
+        |titles: &str| titles.split_whitespace().filter(|word| !word.starts_with('@')).collect::<Vec<_>>().join(" ");
+    let (said, said_untagged) = (words(name), untagged(name));
     let closeness = |test: &TestId| {
         let titles = test.titles();
         let whole = titles.join(" > ");
         [
-            words(&whole) == said || test.name == name,
+            words(&whole) == said || test.name == name || secrets::is_hidden_form(name, &test.name),
             (1..titles.len()).any(|first| words(&titles[first..].join(" ")) == said),
+            said_untagged == untagged(&whole),
+            said_untagged.starts_with(&format!("{} > ", untagged(&whole))),
             name.ends_with(&format!(" > {whole}")),
         ]
         .iter()
@@ -86,6 +91,9 @@ mod tests {
         let all = ["cart > adds one", "cart > readds one", "sums"].map(|name| TestId::new("a.js", name));
         for (name, expected) in [("cart adds one", 0), ("adds one", 0), ("cart > readds one", 1), ("a > sums", 2)] {
             assert_eq!(super::tests(name, all.iter()), [&all[expected]], "{name}");
+        }
+        for name in ["cart @shop > adds one @smoke @fast", "cart > adds one > Fill the form > sums @smoke"] {
+            assert_eq!(super::tests(name, all.iter()), [&all[0]], "{name}");
         }
         assert!(super::tests("one", all.iter()).is_empty());
     }

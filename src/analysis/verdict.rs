@@ -26,6 +26,9 @@ pub struct Evidence {
     pub undisturbed: Count,
     /// Under seeded disturbances that a real machine could all bring about.
     pub natural: Count,
+    /// Whether any of those failures can stand with no explanation: it is not ours for having moved the date, or for
+    /// having added up to a time limit.
+    pub has_real_failure: bool,
     /// Under seeded delays of which some made a timer late alone, and none was forced.
     pub late_timers: Count,
     /// Under seeded delays of which some were forced.
@@ -64,7 +67,8 @@ impl Evidence {
             _ if fails_anyway => (Verdict::Flaky, Cause::Unknown),
             Some(Nature::Instant | Nature::Unawaited) => (Verdict::Latent, Cause::Timing),
             Some(Nature::LateTimer) => (Verdict::Suspect, Cause::Timing),
-            _ if !self.complete && !cleared => (Verdict::Unexplained, Cause::Timing),
+            _ if !self.complete && self.has_real_failure => (Verdict::Unexplained, Cause::Timing),
+            _ if !self.complete && !cleared => (Verdict::Inconclusive, Cause::Unknown),
             _ if !self.complete && self.late_timers.failures > 1 => (Verdict::Suspect, Cause::Timing),
             _ if matches!(self.pinned, Some((_, Nature::Slowdown))) => (Verdict::Artefact, Cause::Timing),
             _ if (self.natural + self.late_timers).failures == 0 && self.forced.failures > 1 => {
@@ -88,6 +92,7 @@ mod tests {
         Evidence {
             undisturbed: count(0),
             natural: count(1),
+            has_real_failure: count(1).failures > 0,
             forced: count(2),
             pinned: (count(3).runs > 0).then(|| (count(3), nature)),
             complete,
@@ -110,6 +115,7 @@ mod tests {
             ([".....", "..", "x.", ""], Nature::Real, true, Verdict::Inconclusive),
             ([".....", "x.", "", "x.."], Nature::Real, true, Verdict::Inconclusive),
             ([".", "x.", "", ""], Nature::Real, false, Verdict::Unexplained),
+            ([".", "..", "xx", ""], Nature::Real, false, Verdict::Inconclusive),
             (["x...", "..", "", ""], Nature::Real, false, Verdict::Flaky),
             (["xxxx", "xx", "x", ""], Nature::Real, true, Verdict::DeterministicFail),
         ];
@@ -119,7 +125,7 @@ mod tests {
     }
 
     #[test]
-    fn a_test_that_only_late_timers_break_never_gates_once_real_disturbances_were_tried() {
+    fn a_test_that_only_late_timers_break_never_gates() {
         let count = |failures, runs| Count { failures, runs };
         let seen = Evidence {
             undisturbed: count(0, 5),
@@ -129,7 +135,7 @@ mod tests {
         };
         let named = Evidence { pinned: Some((count(5, 5), Nature::LateTimer)), complete: true, ..seen };
         let verdicts = [seen, Evidence { confirmed: true, ..seen }, named].map(|evidence| evidence.judge().0);
-        assert_eq!(verdicts, [Verdict::Unexplained, Verdict::Suspect, Verdict::Suspect]);
+        assert_eq!(verdicts, [Verdict::Inconclusive, Verdict::Suspect, Verdict::Suspect]);
     }
 
     proptest! {
@@ -144,9 +150,9 @@ mod tests {
         }
 
         #[test]
-        fn forced_delays_alone_never_gate(forced in prop::collection::vec(any::<bool>(), 0..10), pinned in prop::collection::vec(any::<bool>(), 0..10)) {
+        fn forced_delays_alone_never_gate(forced in prop::collection::vec(any::<bool>(), 0..10), pinned in prop::collection::vec(any::<bool>(), 0..10), complete: bool) {
             let all: Vec<_> = [(0, false); 3].into_iter().chain(forced.iter().map(|&failed| (2, failed))).chain(pinned.iter().map(|&failed| (3, failed))).collect();
-            prop_assert!(matches!(evidence(&all, Nature::Forced, true).judge().0, Verdict::Artefact | Verdict::Inconclusive));
+            prop_assert!(matches!(evidence(&all, Nature::Forced, complete).judge().0, Verdict::Artefact | Verdict::Inconclusive));
         }
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::model::{Run, Selection, TestId, usage};
+use crate::model::{Run, Selection, TestId, secrets, usage};
 
 const SHOWN: usize = 10;
 
@@ -14,7 +14,7 @@ pub fn exact(names: &[String], root: &Path) -> Option<Selection> {
         name.split_once("::").filter(|(file, _)| root.join(file).is_file()).map(|(file, name)| TestId::new(file, name))
     };
     match names.iter().map(test).collect() {
-        _ if names.is_empty() => None,
+        _ if names.is_empty() || names.iter().any(|name| secrets::has_marks(name)) => None,
         Some(tests) => Some(Selection::Tests(tests)),
         None => names.iter().all(|name| root.join(name).is_file()).then(|| Selection::Files(names.to_vec())),
     }
@@ -26,6 +26,7 @@ pub fn matches<'a>(name: &str, tests: impl Iterator<Item = &'a TestId>) -> Vec<&
     let closeness = |test: &TestId| {
         let tiers = [
             test.selector() == name || test.name == name || test.to_string() == name,
+            secrets::is_hidden_form(name.strip_prefix(&format!("{}::", test.file)).unwrap_or(name), &test.name),
             test.name.ends_with(&format!(" > {name}")) || test.titles().last() == Some(&name),
             is_within(&test.selector(), path),
             test.file == path || test.file.ends_with(&format!("/{path}")) || test.file.starts_with(&format!("{path}/")),

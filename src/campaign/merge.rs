@@ -62,7 +62,6 @@ pub fn reports(mut parts: Vec<(String, Report)>) -> Result<Report> {
         merged.runs.extend(part.runs.iter().cloned());
         merged.notes.extend(part.notes.iter().filter(|note| !merged.notes.contains(note)).cloned().collect::<Vec<_>>());
         merged.cut_short = merged.cut_short.take().or(part.cut_short.clone());
-        merged.no_evidence = merged.no_evidence.take().and(part.no_evidence.clone());
         merged.fail_on = merged.fail_on.stricter(part.fail_on);
         merged.total_runs += part.total_runs;
         merged.duration_ms = merged.duration_ms.max(part.duration_ms);
@@ -92,9 +91,14 @@ pub fn reports(mut parts: Vec<(String, Report)>) -> Result<Report> {
     merged.findings.sort_by_key(|finding| finding.verdict);
     merged.reach = reach.into_values().collect();
 
-    // A shard that an edit stopped has not tried its seeds, whatever the others reached.
-    let stopped = parts.iter().find_map(|(_, part)| part.cut_short.as_ref().and(part.no_evidence.clone()));
-    merged.no_evidence = merged.no_evidence.or(stopped);
+    // The seeds of a shard that tested nothing were not tried, whatever the others found.
+    let has_results = |part: &Report| part.runs.iter().any(|row| row.parsed);
+    let idle = |(name, part): &(String, Report)| {
+        let lacks_results = !has_results(part) && has_results(&merged) && part.findings.is_empty();
+        let reason = part.no_evidence.clone().or(lacks_results.then(|| "it ran no test".into()))?;
+        Some(if parts.len() > 1 { format!("{name}: {reason}") } else { reason })
+    };
+    merged.no_evidence = parts.iter().find_map(idle);
     let count = first.shard.map_or(0, |shard| shard.count);
     let missing: Vec<_> = (1..=count)
         .filter(|index| !present.contains(&Some(*index)))
@@ -158,7 +162,10 @@ mod tests {
     fn every_input_counts_or_the_error_says_why_it_cannot() {
         let mut lenient = part(Some(1), "a", false);
         lenient.1.fail_on = FailOn::Never;
+        let mut idle = part(Some(2), "a", false);
+        idle.1.no_evidence = Some("no delay ran".into());
         let cases = [
+            (vec![part(Some(1), "a", false), idle], Ok(Exit::Usage)),
             (vec![part(Some(1), "a", false), part(Some(2), "a", true)], Ok(Exit::Found)),
             (vec![lenient, part(Some(2), "a", true)], Ok(Exit::Found)),
             (vec![part(None, "a", true), part(None, "a", true)], Ok(Exit::Found)),

@@ -15,8 +15,8 @@ use super::{
 use crate::{
     analysis::{Count, effort, order, sleeps::Reach},
     model::{
-        Cause, Condition, Disturb, Event, Finding, Outcome, Proof, Report, Rerun, Run, Seed, Selection, SiteKind,
-        Timing, Verdict, usage,
+        Cause, Condition, Event, Finding, Outcome, Proof, Report, Rerun, Run, Seed, Selection, SiteKind, Timing,
+        Verdict, secrets, usage,
     },
     schedule::{self, Schedule},
 };
@@ -63,7 +63,18 @@ pub(super) fn stages(trials: &mut Trials, report: &Report, findings: &[&Finding]
     // With every test skipped the suite has none, and that is a failed proof, not bad usage.
     let mut baseline = baseline::run_allowing_none(trials)?;
     let mut cleared = Cleared::default();
+    let findings: Vec<_> = findings.iter().map(|finding| with_real_names(finding, baseline.first())).collect();
     findings.iter().map(|finding| prove(trials, &mut baseline, &mut cleared, report, finding)).collect()
+}
+
+/// A report hides the secrets in a test's name.
+fn with_real_names(finding: &Finding, usual: &Run) -> Finding {
+    let mut finding = finding.clone();
+    let selected = finding.trigger.condition.selection.tests_mut();
+    for shown in [&mut finding.test].into_iter().chain(selected).filter(|test| secrets::has_marks(&test.name)) {
+        *shown = usual.results.keys().find(|test| test.is_shown_as(shown)).unwrap_or(shown).clone();
+    }
+    finding
 }
 
 fn prove(
@@ -93,8 +104,8 @@ fn prove(
 
     // A pause at the entry of a function that nobody awaits is the one forced delay that counts.
     let unawaited = finding.culprits.iter().any(|culprit| culprit.kind.is_forced());
-    // A report with delays alone does not say whether its findings needed a timer to be late.
-    let late_timers = finding.verdict == Verdict::Suspect || report.settings.disturb == Disturb::Delays;
+    // A report from before sources were recorded does not say whether its findings needed a timer to be late.
+    let late_timers = finding.verdict == Verdict::Suspect || report.sources.is_none();
     let range = trials.subject.recipe.range;
     let usable = |seed: &Seed| !unawaited || range.min > 0 || !Schedule::new(*seed, range).is_forced();
     let fresh = report.base_seed.nth(report.runs.iter().map(|row| row.run_index + 1).max().unwrap_or(0));

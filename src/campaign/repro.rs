@@ -53,6 +53,7 @@ pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Rerun> {
         ordering::require(&baseline)?;
     }
     let condition = options.condition.with_selection(selection);
+    check_installed(&condition, baseline.first())?;
     if condition != baseline.condition && baseline.first().failed(&test) {
         trials.note(format!("{test} failed in the plain run that came first; its log is {}", baseline.first().log));
     }
@@ -73,9 +74,24 @@ pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Rerun> {
     })
 }
 
+/// A runner with no data of its own ignores a locale that the machine lacks.
+fn check_installed(condition: &Condition, first: &Run) -> Result<()> {
+    let plain = |name: &str| name.to_lowercase().replace('-', "");
+    match condition.locale.as_ref().zip(first.locales.as_ref()) {
+        Some((locale, installed)) if !installed.iter().any(|name| plain(name) == plain(locale)) => Err(usage(
+            format!("--locale has no effect: this machine has no {locale}, and the runner can use no other"),
+            "install it, or give one that `locale -a` lists",
+        )),
+        _ => Ok(()),
+    }
+}
+
 /// A pass under a setting that never took effect would clear the test of a fault that it was not tried for.
 fn check_obeyed(condition: &Condition, run: &Run) -> Result<()> {
     let lacks = |fact| !run.facts.contains(&fact) && run.failures().next().is_none();
+    if run.facts.contains(&Fact::UnknownLocale) {
+        return Err(usage("--locale has no effect: Node knows no such language", "give one such as de_DE.UTF-8"));
+    }
     let cause = if condition.workers.is_some() && lacks(Fact::Workers) {
         "--workers has no effect: this runner has no worker count that we can set"
     } else if condition.random.is_some() && lacks(Fact::Random) && run.parsed {

@@ -141,7 +141,8 @@ impl<'a> Session<'a> {
         let workspaces = self.workdirs.iter().filter_map(|workdir| workdir.workspace.as_ref());
         let changed: BTreeSet<_> = workspaces.flat_map(Workspace::changed_originals).collect();
         let names = listed(&Vec::from_iter(changed));
-        (!names.is_empty()).then(|| format!("the copy shares these files with you, and they were changed during the run: {names}"))
+        (!names.is_empty())
+            .then(|| format!("the copy shares these files with you, and they were changed during the run: {names}"))
     }
 
     fn restore(&mut self) -> Result<Vec<String>> {

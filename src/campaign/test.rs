@@ -19,7 +19,7 @@ use super::{
     trials::Trials,
 };
 use crate::{
-    model::{Condition, Disturb, Job, Report, Seed, Selection, Verdict, usage},
+    model::{Cause, Condition, Disturb, Job, Report, Seed, Selection, Verdict, usage},
     project::{changes, select},
     runner::{Ability, RUNNERS, Runner},
 };
@@ -86,9 +86,17 @@ pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Report> {
         explanations = explain::run(&mut probes, &mut seeded, inquiries)?;
     }
     let mut findings = judge::findings(&probes, &seeded, &explanations);
+    if options.replay.is_some() || !plan.pins.is_empty() {
+        // The user asked for these very disturbances, whether or not a machine could bring them about.
+        let open =
+            findings.iter_mut().filter(|one| one.verdict == Verdict::Inconclusive && one.cause == Cause::Unknown);
+        open.for_each(|finding| (finding.verdict, finding.cause) = (Verdict::Unexplained, Cause::Timing));
+    }
     if !plan.pins.is_empty() {
         findings.iter_mut().for_each(|finding| judge::blame_the_pins(&probes, &seeded, finding));
-    } else if !options.explain && findings.iter().any(|finding| finding.verdict == Verdict::Unexplained) {
+    } else if !options.explain
+        && findings.iter().any(|one| matches!(one.verdict, Verdict::Unexplained | Verdict::Inconclusive))
+    {
         trials.cut_short("--no-explain skipped the search for causes".into());
     }
 

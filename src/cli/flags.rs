@@ -104,12 +104,15 @@ pub fn at_least_one(text: &str) -> Result<u32, String> {
 
 impl SuiteFlags {
     /// Sets in `recipe` what these flags give.
-    pub fn apply(&self, recipe: &mut Recipe) {
-        recipe.test_command = self.cmd.clone().unwrap_or(recipe.test_command.clone());
+    pub fn apply(&self, recipe: &mut Recipe, directory: &Path) -> Result<()> {
+        if let Some(command) = &self.cmd {
+            recipe.test_command = super::trust::given(command, directory)?;
+        }
         recipe.runner = self.runner.unwrap_or(recipe.runner);
         recipe.junit = self.junit.clone().or(recipe.junit.take());
         recipe.timeout_seconds = self.timeout.or(recipe.timeout_seconds);
         recipe.workspace = !self.place.in_place;
+        Ok(())
     }
 }
 
@@ -164,7 +167,7 @@ pub fn recipe(
         skip_try_catch: config.skip_try_catch.unwrap_or(usual.skip_try_catch),
         skip_generators: config.skip_generators.unwrap_or(usual.skip_generators),
     };
-    suite.apply(&mut recipe);
+    suite.apply(&mut recipe, directory)?;
     if recipe.test_command.trim().is_empty() {
         return Err(usage("the test command is empty", "give the command that runs the tests with --cmd"));
     }

@@ -85,7 +85,8 @@ pub fn run(args: &Args) -> Result<Exit> {
     {
         let words =
             [python::test_command(&root, &directory)].into_iter().chain(args.paths.iter().map(|path| quote(path)));
-        (recipe.test_command, paths) = (words.collect::<Vec<_>>().join(" "), Vec::new());
+        (recipe.test_command, paths) =
+            (super::trust::given(&words.collect::<Vec<_>>().join(" "), &directory)?, Vec::new());
     }
     let first_given =
         |lists: [&[Dimension]; 3]| lists.into_iter().find(|list| !list.is_empty()).unwrap_or_default().to_vec();
@@ -101,5 +102,5 @@ pub fn run(args: &Args) -> Result<Exit> {
     let progress = args.output.format.progress(args.suite.verbose);
     let mut report = hunt::run(output::setup(&directory, recipe, &|event| progress.show(event)), &options)?;
     args.output.judge(&mut report, &config);
-    args.output.deliver(&report, Some(&directory))
+    args.output.deliver(report, Some(&directory))
 }

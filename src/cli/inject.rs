@@ -36,7 +36,7 @@ pub fn run(args: &Args) -> Result<Exit> {
         ..flags::recipe(&directory, &config, &args.globs, &args.delays, &SuiteFlags::default())?
     };
     let seed = args.seed.choice(&config).draw();
-    let progress = Progress::new(false, false);
+    let progress = Progress::new(false, false, &super::trust::SECRETS);
     let injected = inject::run(&directory, &recipe, seed, &args.site, &|event| progress.show(event))?;
 
     let (delays, files) = (count(injected.forced + injected.natural, "delay"), count(injected.files, "file"));

@@ -15,6 +15,7 @@ mod repro;
 mod restore;
 mod tally;
 mod test;
+mod trust;
 mod why;
 
 use std::{
@@ -101,7 +102,7 @@ pub fn main() -> Exit {
     match result {
         Ok(Ok(exit)) => exit,
         Ok(Err(error)) => {
-            warn(&format!("error: {error:#}"));
+            warn(&trust::SECRETS.hide(&format!("error: {error:#}")));
             Exit::of(&error)
         }
         Err(_) => Exit::Error,

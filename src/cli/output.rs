@@ -7,14 +7,14 @@ use std::{
 
 use anyhow::{Result, ensure};
 
-use super::{say, warn};
+use super::{say, trust::SECRETS, warn};
 use crate::{
     campaign::{Keep, Setup},
     config::Config,
     model::{Exit, FailOn, Observer, Recipe, Report, usage},
     process::{quote, signals},
     project::{self, Project, destination},
-    report::{file, printable, progress::Progress, stored, summary},
+    report::{file, printable, progress::Progress, redaction, stored, summary},
 };
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -40,7 +40,7 @@ impl FormatFlags {
     }
 
     pub fn progress(&self, verbose: bool) -> Progress {
-        Progress::new(self.is_json(), verbose)
+        Progress::new(self.is_json(), verbose, &SECRETS)
     }
 }
 
@@ -83,7 +83,9 @@ impl OutputFlags {
     }
 
     /// Prints the report and writes its files. It is kept for `prove` in the project that holds `keep_in`.
-    pub fn deliver(&self, report: &Report, keep_in: Option<&Path>) -> Result<Exit> {
+    pub fn deliver(&self, mut report: Report, keep_in: Option<&Path>) -> Result<Exit> {
+        redaction::report(&mut report, &SECRETS);
+        let report = &report;
         say(&if self.format.is_json() { stored::json(report) } else { summary::text(report) });
         if let Some(reason) = &report.no_evidence {
             warn(&format!("error: {}", printable(reason)));
@@ -110,8 +112,8 @@ pub fn stored_report(root: &Path, given: Option<&Path>, purpose: &str) -> Result
     let report = stored::read(given.unwrap_or(&last))?;
     let Recipe { range, timeout_seconds, directory, .. } = &report.settings;
     let sound = range.min <= range.max && timeout_seconds.is_none_or(|seconds| seconds > 0.0 && seconds < 1e9);
-    let folder = project::without_dots(&root.join(directory));
-    if !sound || !folder.starts_with(root) || !folder.is_dir() {
+    let folder = root.join(directory);
+    if !sound || !dunce::canonicalize(&folder).is_ok_and(|real| real.starts_with(root) && real.is_dir()) {
         return Err(usage(
             "the report's settings do not fit this project",
             "run this in the project that the report is of",

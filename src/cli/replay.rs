@@ -5,7 +5,11 @@ use std::{env, path::PathBuf};
 use anyhow::{Context, Result};
 use clap::Parser;
 
-use super::{Cli, output, warn};
+use super::{
+    Cli, Command, output,
+    trust::{self, SECRETS},
+    warn,
+};
 use crate::{
     model::{Exit, Finding, Report, usage},
     project,
@@ -13,6 +17,10 @@ use crate::{
 };
 
 const LISTED: usize = 20;
+/// The flags that a finding's command can have. Others could write files, such as `--report`.
+const REPLAY_FLAGS: &str = "after cmd date disturb exclude in-place junit locale max-delay min-delay mode no-io only \
+    random-seed rare-draw replay reverse runner runs same-mtime seed shuffle-seed site timeout timezone top-level \
+    with-suite workers workspace";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,6 +29,12 @@ pub struct Args {
     /// A JSON report [default: the last one here]
     #[arg(long, value_name = "FILE")]
     from: Option<PathBuf>,
+    /// The shell command that runs the tests [default: the report's, if you trust it]
+    #[arg(short, long, value_name = "COMMAND")]
+    cmd: Option<String>,
+    /// Work on the project's own files, and put them back
+    #[arg(long)]
+    in_place: bool,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -39,13 +53,36 @@ pub fn run(args: &Args) -> Result<Exit> {
     let finding = choose(&report, args.id.as_deref())?;
     let unreadable = || usage("the finding's replay command cannot be read", "make a new report with this version");
     let (_, words) = finding.replay_words().ok_or_else(unreadable)?;
+    let is_usual = |word: &String| {
+        let flag = word.split('=').next().unwrap_or_default().strip_prefix("--");
+        !word.starts_with('-') || flag.is_some_and(|flag| REPLAY_FLAGS.split(' ').any(|usual| usual == flag))
+    };
+    if !words.iter().all(is_usual) {
+        return Err(unreadable());
+    }
     let json = (args.json || args.format.as_deref() == Some("json")).then(|| "--json".into());
     let flags = json.into_iter().chain(args.verbose.then(|| "--verbose".into()));
     let cli = Cli::try_parse_from(["flake-monster".into()].into_iter().chain(words).chain(flags));
-    let command = cli.map_err(|_| unreadable())?.command;
+    let mut command = cli.map_err(|_| unreadable())?.command;
+    let suite = match &mut command {
+        Command::Test(test) => &mut test.suite,
+        Command::Repro(repro) => {
+            repro.is_from_a_report = true;
+            &mut repro.suite
+        }
+        _ => return Err(unreadable()),
+    };
 
     env::set_current_dir(root.join(&report.settings.directory)).context("could not enter the report's folder")?;
-    warn(&format!("Replaying: {}", printable(&finding.replay)));
+    let directory = super::working_directory()?;
+    let reported = || suite.cmd.as_ref().map(|command| trust::reported(command, &directory)).transpose();
+    suite.cmd = args.cmd.clone().map_or_else(reported, |given| Ok(Some(given)))?;
+    if std::mem::replace(&mut suite.place.in_place, args.in_place) && !args.in_place {
+        warn(
+            "note: the report was made in place, and this runs in a private copy; add --in-place if the tests need that",
+        );
+    }
+    warn(&format!("Replaying: {}", SECRETS.hide(&printable(&finding.replay))));
     command.run()
 }
 

@@ -25,7 +25,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     let parts =
         args.files.iter().map(|path| Ok((path.display().to_string(), stored::read(path)?))).collect::<Result<_>>()?;
     let mut report = merge::reports(parts)?;
-    report.notes.iter().for_each(|note| warn(&format!("note: {}", printable(note))));
+    report.notes.iter().for_each(|note| warn(&format!("note: {}", super::trust::SECRETS.hide(&printable(note)))));
     args.output.judge(&mut report, &config);
-    args.output.deliver(&report, None)
+    args.output.deliver(report, None)
 }

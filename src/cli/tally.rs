@@ -42,5 +42,5 @@ pub fn run(args: &Args) -> Result<Exit> {
     let progress = args.output.format.progress(args.suite.verbose);
     let mut report = tally::run(output::setup(&directory, recipe, &|event| progress.show(event)), &options)?;
     args.output.judge(&mut report, &config);
-    args.output.deliver(&report, Some(&directory))
+    args.output.deliver(report, Some(&directory))
 }

@@ -58,7 +58,7 @@ pub struct Args {
     #[arg(long)]
     keep_all: bool,
     #[command(flatten)]
-    suite: SuiteFlags,
+    pub suite: SuiteFlags,
     #[command(flatten)]
     delays: DelayFlags,
     /// Use only this disturbance: file:line:column[#call][@what]=ms; may be repeated
@@ -99,6 +99,12 @@ pub fn run(args: &Args) -> Result<Exit> {
         return Err(usage("--shard needs a --seed that all shards share", "pass the CI run's number as --seed"));
     }
     let runs = args.runs.or(args.time_budget.is_none().then(|| config.runs.unwrap_or(DEFAULT_RUNS)));
+    if let Some((Shard { index, count }, runs)) = args.shard.zip(runs).filter(|(shard, runs)| shard.index > *runs) {
+        return Err(usage(
+            format!("shard {index}/{count} gets none of the {runs} seeds, so it would test nothing"),
+            format!("raise --runs to {count} or more, or use fewer shards"),
+        ));
+    }
     let options = Options {
         scan: Plan {
             seed: seed.draw(),
@@ -137,5 +143,5 @@ pub fn run(args: &Args) -> Result<Exit> {
         report.fail_on = FailOn::Any;
     }
     args.output.judge(&mut report, &if is_replay { Default::default() } else { config });
-    args.output.deliver(&report, (!is_replay).then_some(&directory))
+    args.output.deliver(report, (!is_replay).then_some(&directory))
 }

@@ -16,11 +16,11 @@ use crate::{
 };
 
 /// An argument that ends in one of these is a file, and never a test's name.
-const LOG_EXTENSIONS: [&str; 6] = ["log", "txt", "xml", "json", "tap", "out"];
+const LOG_EXTENSIONS: [&str; 8] = ["log", "txt", "xml", "json", "tap", "out", "gz", "zip"];
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A CI log, a JUnit file, a JSON report, - for standard input, or a test's name
+    /// A CI log, a JUnit file, a JSON report, a .gz or .zip of them, - for standard input, or a test's name
     #[arg(required = true, value_name = "FAILURE")]
     inputs: Vec<String>,
     #[command(flatten)]
@@ -51,7 +51,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     let progress = args.output.format.progress(args.suite.verbose);
     let mut report = why::run(output::setup(&directory, recipe, &|event| progress.show(event)), &options)?;
     args.output.judge(&mut report, &config);
-    args.output.deliver(&report, Some(&directory))
+    args.output.deliver(report, Some(&directory))
 }
 
 fn read(input: &str, directory: &Path) -> Result<Vec<Sighting>> {

@@ -17,7 +17,7 @@ use serde_json::{Map, Value};
 
 pub use lint::{RuleLevel, Severity};
 
-use crate::model::{Dimension, Disturb, FailOn, Mode, RunnerChoice, SeedChoice, TestId, TopLevel, usage};
+use crate::model::{Dimension, Disturb, FailOn, Mode, RunnerChoice, SeedChoice, TestId, TopLevel, secrets, usage};
 
 /// The names of a config file, the first taking precedence.
 pub const FILE_NAMES: [&str; 2] = [".flakemonsterrc.json", "flakemonster.config.json"];
@@ -34,7 +34,9 @@ pub struct KnownFlake {
 
 impl KnownFlake {
     pub fn covers(&self, test: &TestId) -> bool {
-        let named = test.name == self.test || test.name.ends_with(&format!(" > {}", self.test));
+        let named = test.name == self.test
+            || test.name.ends_with(&format!(" > {}", self.test))
+            || secrets::is_hidden_form(&self.test, &test.name);
         named && self.file.as_ref().is_none_or(|file| *file == test.file)
     }
 }

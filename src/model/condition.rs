@@ -57,6 +57,11 @@ pub enum Selection {
 }
 
 impl Selection {
+    /// The tests that it names.
+    pub fn tests_mut(&mut self) -> &mut [TestId] {
+        if let Selection::Tests(tests) | Selection::Sequence(tests) = self { tests } else { &mut [] }
+    }
+
     pub fn holds(&self, test: &TestId) -> bool {
         match self {
             Selection::All | Selection::Related(_) => true,

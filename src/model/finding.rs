@@ -255,7 +255,9 @@ impl Finding {
 
     /// The short command, which works while this is the project's last report.
     pub fn replay_by_id(&self) -> Option<String> {
-        Some(format!("{} replay {}", shell_words::join(self.replay_words()?.0), self.id))
+        let (program, words) = self.replay_words()?;
+        let place = if words.iter().any(|word| word == "--in-place") { " --in-place" } else { "" };
+        Some(format!("{} replay {}{place}", shell_words::join(program), self.id))
     }
 
     /// Whether `why` has named what brings about the failure that it was given.

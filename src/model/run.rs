@@ -8,7 +8,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Line, Moment, Origin, Phase, SiteKey};
+use super::{Line, Moment, Origin, Phase, SiteKey, secrets};
 
 const WHOLE_COMMAND: &str = "(the test command)";
 
@@ -63,6 +63,12 @@ impl TestId {
             outer.is_empty() || inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(" > "))
         };
         self.file == other.file && (is_inside(&self.name, &other.name) || is_inside(&other.name, &self.name))
+    }
+
+    /// Whether `shown` is this test, as a report gives it.
+    pub fn is_shown_as(&self, shown: &TestId) -> bool {
+        (&self.file, self.occurrence) == (&shown.file, shown.occurrence)
+            && (self.name == shown.name || secrets::is_hidden_form(&shown.name, &self.name))
     }
 
     /// The exact form that `--only` and `repro` take.
@@ -176,6 +182,8 @@ pub enum Fact {
     Random,
     /// The program drew real random values, although the run has a seed.
     Unseeded,
+    /// Node has no data for the locale that was set.
+    UnknownLocale,
     /// The date was moved.
     Calendar,
     /// Close writes were to get one modification time.
@@ -204,6 +212,8 @@ pub struct Run {
     pub moments: Vec<Moment>,
     /// The test files that did anything that can be disturbed. An empty name stands for code outside them all.
     pub busy_files: BTreeSet<String>,
+    /// The test files in which the date was set just before a new second or day. An empty name stands for any.
+    pub moved_dates: BTreeSet<String>,
     /// What reached beyond the copy and the run's own processes, and how. With no name it is a whole file, and with no
     /// file it may be any.
     pub outside: BTreeMap<TestId, String>,

@@ -68,4 +68,6 @@ pub struct Site {
     pub waitless: bool,
     /// It is waitless, and somewhere a call of that name drops its result.
     pub unawaited: bool,
+    /// Its function may return a promise, and so be unfinished when it returns.
+    pub returns_a_promise: bool,
 }

@@ -1,6 +1,11 @@
 //! Shells, signals and process groups on Unix.
 
-use std::{fs, io, os::unix::fs::{OpenOptionsExt, PermissionsExt}, path::Path, process::Command};
+use std::{
+    fs, io,
+    os::unix::fs::{OpenOptionsExt, PermissionsExt},
+    path::Path,
+    process::Command,
+};
 
 use process_wrap::std::{ChildWrapper, CommandWrap, ProcessGroup};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM, SIGXFSZ};

@@ -1,6 +1,7 @@
 //! The user's files: choosing them, changing them and putting them back. No other layer writes them.
 
 pub mod changes;
+pub mod commands;
 pub mod destination;
 pub mod diff;
 mod digest;

@@ -9,6 +9,7 @@ mod markdown;
 mod problems;
 pub mod progress;
 pub mod proof;
+pub mod redaction;
 pub mod stored;
 pub mod summary;
 mod timeline;

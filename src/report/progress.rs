@@ -9,7 +9,7 @@ use console::style;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::{printable, spell};
-use crate::model::{Event, RunLine, count};
+use crate::model::{Event, RunLine, Secrets, count};
 
 pub struct Progress {
     bar: ProgressBar,
@@ -17,16 +17,17 @@ pub struct Progress {
     json: bool,
     /// Pass the suite's own output on.
     verbose: bool,
+    secrets: Secrets,
 }
 
 impl Progress {
-    pub fn new(json: bool, verbose: bool) -> Progress {
+    pub fn new(json: bool, verbose: bool, secrets: &Secrets) -> Progress {
         let drawn = io::stderr().is_terminal() && io::stdout().is_terminal() && !verbose;
         let bar = ProgressBar::with_draw_target(
             None,
             if drawn { ProgressDrawTarget::stderr() } else { ProgressDrawTarget::hidden() },
         );
-        Progress { bar, json, verbose }
+        Progress { bar, json, verbose, secrets: secrets.clone() }
     }
 
     pub fn show(&self, event: Event) {
@@ -49,7 +50,7 @@ impl Progress {
             Event::Trying(what) => self.line(&format!("{} {what}", style("Trying").bold())),
             Event::Explaining(test) => {
                 let text = format!("Explaining {}", printable(&test.to_string()));
-                if self.bar.is_hidden() { self.line(&text) } else { self.bar.set_message(text) }
+                if self.bar.is_hidden() { self.line(&text) } else { self.bar.set_message(self.secrets.hide(&text)) }
             }
             Event::TimeLeft(left) if self.bar.is_hidden() => self.line(&format!("Time left: about {}", spell(left))),
             Event::TimeLeft(left) => {
@@ -99,7 +100,7 @@ impl Progress {
     }
 
     fn line(&self, text: &str) {
-        self.write(format!("{text}\n").as_bytes());
+        self.write(format!("{}\n", self.secrets.hide(text)).as_bytes());
     }
 
     /// A closed pipe must not stop the work.
@@ -109,8 +110,8 @@ impl Progress {
     }
 
     fn warn(&self, label: &str, text: &str) {
-        let _ =
-            self.bar.suspend(|| writeln!(io::stderr(), "{}: {}", style(label).yellow().for_stderr(), printable(text)));
+        let (label, text) = (style(label).yellow().for_stderr(), self.secrets.hide(&printable(text)));
+        let _ = self.bar.suspend(|| writeln!(io::stderr(), "{label}: {text}"));
     }
 }
 

@@ -117,9 +117,11 @@ impl<'a> RunnerEvents<'a> {
         let Run { holds, moments, notes, outside, .. } = &mut self.run;
         let holds = holds.iter_mut().map(|hold| (&mut hold.during, &mut hold.origin));
         let traced = holds.chain(moments.iter_mut().map(|moment| (&mut moment.during, &mut moment.origin)));
-        let traced = traced.flat_map(|(during, origin)| during.iter_mut().map(|test| &mut test.name).chain(&mut origin.detail));
+        let traced =
+            traced.flat_map(|(during, origin)| during.iter_mut().map(|test| &mut test.name).chain(&mut origin.detail));
         let results = self.tests.iter_mut().flat_map(|ReportedTest { test, result, .. }| {
-            let message = if let Outcome::Failed(failure) = &mut result.outcome { Some(&mut failure.message) } else { None };
+            let message =
+                if let Outcome::Failed(failure) = &mut result.outcome { Some(&mut failure.message) } else { None };
             [&mut test.name].into_iter().chain(message)
         });
         let began = self.began.iter_mut().map(|(_, test)| &mut test.name);
@@ -167,6 +169,9 @@ impl<'a> RunnerEvents<'a> {
             RuntimeEvent::Hold(held) => self.hold(held),
             RuntimeEvent::Moment(traced) => self.moment(traced),
             RuntimeEvent::Busy { file } => drop(self.run.busy_files.insert(self.relative(&file.unwrap_or_default()))),
+            RuntimeEvent::MovedDate { file } => {
+                self.run.moved_dates.insert(self.relative(&file.unwrap_or_default()));
+            }
             RuntimeEvent::Outside { what, file, test } => {
                 self.run.outside.entry(self.during(file, test).unwrap_or_default()).or_insert(what);
             }
@@ -194,6 +199,7 @@ impl<'a> RunnerEvents<'a> {
             RuntimeEvent::Workers => self.fact(Fact::Workers),
             RuntimeEvent::Random => self.fact(Fact::Random),
             RuntimeEvent::Unseeded => self.fact(Fact::Unseeded),
+            RuntimeEvent::UnknownLocale => self.fact(Fact::UnknownLocale),
             RuntimeEvent::Calendar => self.fact(Fact::Calendar),
             RuntimeEvent::FileTimes => self.fact(Fact::FileTimes),
             RuntimeEvent::Distorted => self.fact(Fact::Distorted),

@@ -12,6 +12,7 @@ mod home;
 mod hooked;
 mod junit;
 pub mod log;
+mod occurrences;
 mod plan;
 mod protocol;
 mod reconcile;
@@ -36,6 +37,7 @@ use events::RunnerEvents;
 pub use home::Home;
 use home::Inherited;
 pub use hooked::{Ability, Advice, JAVASCRIPT, RUNNERS, Runner};
+use occurrences::Occurrences;
 pub use plan::{Delays, io_key};
 use protocol::Plan;
 
@@ -59,11 +61,13 @@ pub struct Suite {
     pages: Option<browser::Listener>,
     /// The parts of the suite on which the command has exited 0.
     passed: Vec<Selection>,
+    occurrences: Occurrences,
 }
 
 impl Suite {
     pub fn install(root: &Path, enclosure: Option<Enclosure>) -> Result<Suite> {
-        Ok(Suite { root: root.into(), enclosure, home: Home::install(root)?, pages: None, passed: Vec::new() })
+        let (pages, passed, occurrences) = Default::default();
+        Ok(Suite { root: root.into(), enclosure, home: Home::install(root)?, pages, passed, occurrences })
     }
 
     /// What injected text must carry to find the preload by itself.
@@ -136,6 +140,7 @@ impl Suite {
             events.reword(&|text| relocation.outward(text));
             finished.tail = relocation.outward(&finished.tail);
         }
+        self.occurrences.number(&mut events.tests);
         let selection = &request.condition.selection;
         let has_passed = self.passed.contains(selection);
         if !has_passed && finished.exit_code == Some(0) {

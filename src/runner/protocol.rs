@@ -64,6 +64,8 @@ pub struct RunPlan<'a> {
     pub selection: Wanted,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workers: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub locale: Option<String>,
     /// Seeds `Math.random` and `crypto`.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, ts(as = "Option<u32>"))]
@@ -233,6 +235,11 @@ pub enum RuntimeEvent {
         #[cfg_attr(test, ts(optional))]
         file: Option<String>,
     },
+    /// The date was set just before a boundary.
+    MovedDate {
+        #[cfg_attr(test, ts(optional))]
+        file: Option<String>,
+    },
     /// This test, file or process reaches beyond the copy and the run's own processes.
     Outside {
         /// "connects to localhost:5432"
@@ -268,6 +275,7 @@ pub enum RuntimeEvent {
     Workers,
     Random,
     Unseeded,
+    UnknownLocale,
     Calendar,
     FileTimes,
     Distorted,

@@ -31,10 +31,8 @@ pub(super) fn run(mut events: RunnerEvents, finished: &Finished, request: &Reque
     run.moments.sort_by(|one, other| one.at_ms.total_cmp(&other.at_ms));
     events.began.sort();
     let started: Vec<TestId> = numbered(events.began.drain(..).map(|(_, test)| test));
-    let arrived = numbered(events.tests.iter().map(|one| one.test.clone()));
-    events.tests.sort_by(|a, b| a.project.cmp(&b.project));
-    let ids = numbered(events.tests.iter().map(|one| one.test.clone()));
-    run.results = ids.into_iter().zip(events.tests.drain(..).map(|one| one.result)).collect();
+    let arrived: Vec<_> = events.tests.iter().map(|one| one.test.clone()).collect();
+    run.results = events.tests.drain(..).map(|one| (one.test, one.result)).collect();
 
     let clean_exit = finished.exit_code == Some(0);
     let ending = ending(&run, request.limit);

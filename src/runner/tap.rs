@@ -9,7 +9,7 @@ use super::{
     hooked::TIME_OUT_TYPE,
     splitter::{MAX_LINE, Splitter},
 };
-use crate::model::{Failure, Outcome, TestId};
+use crate::model::{Failure, Outcome, TestId, count};
 
 const MAX_POINTS: usize = 200_000;
 
@@ -25,6 +25,32 @@ pub(super) struct Reader {
     declared: bool,
     /// A failure that is no test point's own.
     fault: Option<String>,
+    /// The streams that have begun, the outermost first.
+    streams: Vec<Stream>,
+}
+
+/// The points of one program or subtest, against its plan.
+#[derive(Default)]
+struct Stream {
+    indent: usize,
+    planned: Option<usize>,
+    points: usize,
+    /// A version line has promised a plan.
+    needs_plan: bool,
+}
+
+impl Stream {
+    fn shortfall(&self) -> Option<String> {
+        match self.planned {
+            Some(planned) if self.points < planned => {
+                Some(format!("the TAP output stops after {} of {planned} planned tests", self.points))
+            }
+            None if self.needs_plan => {
+                Some(format!("the TAP output stops after {}, with no plan", count(self.points, "test")))
+            }
+            _ => None,
+        }
+    }
 }
 
 impl Reader {
@@ -55,10 +81,17 @@ impl Reader {
             self.open.push((indent, name.trim_start_matches(':').trim().into(), self.points.len()));
         } else if let Some(reason) = text.strip_prefix("Bail out!") {
             self.fault = Some(format!("Bail out!{reason}"));
-        } else if text.starts_with("TAP version")
-            || text.strip_prefix("1..").is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+        } else if text.starts_with("TAP version") {
+            self.end_streams(indent);
+            (self.declared, self.stream(indent).needs_plan) = (true, true);
+        } else if let Some(planned) =
+            text.strip_prefix("1..").and_then(|rest| rest.split([' ', '#']).next()?.parse().ok())
         {
-            self.declared = true;
+            // A second plan is that of the next program.
+            if self.stream(indent).planned.is_some() {
+                self.end_streams(indent);
+            }
+            (self.declared, self.stream(indent).planned) = (true, Some(planned));
         } else if let Some(point) = POINT.captures(text) {
             let title = point.get(3).or(point.get(2)).map_or("(no title)", |title| title.as_str()).replace("\\#", "#");
             let outcome = match (point.get(4), point.get(1)) {
@@ -80,7 +113,26 @@ impl Reader {
         self.describing = false;
     }
 
+    /// Ends those that are indented this far or further.
+    fn end_streams(&mut self, indent: usize) {
+        while let Some(stream) = self.streams.pop_if(|stream| stream.indent >= indent) {
+            self.fault = self.fault.take().or(stream.shortfall());
+        }
+    }
+
+    fn stream(&mut self, indent: usize) -> &mut Stream {
+        self.end_streams(indent + 1);
+        if self.streams.last().is_none_or(|stream| stream.indent < indent) {
+            self.streams.push(Stream { indent, ..Stream::default() });
+        }
+        self.streams.last_mut().expect("one has just been added")
+    }
+
     fn point(&mut self, indent: usize, title: String, outcome: Outcome) {
+        if matches!(*self.stream(indent), Stream { planned: Some(planned), points, .. } if planned == points) {
+            self.end_streams(indent);
+        }
+        self.stream(indent).points += 1;
         let closed = self.open.iter().position(|(level, ..)| *level >= indent).map(|first| self.open.split_off(first));
         let inside = closed.map_or(&[][..], |closed| &self.points[closed[0].2..]);
         // A subtest's own line only sums up the points inside it, unless it alone has failed.
@@ -99,7 +151,10 @@ impl Reader {
     /// Unless `forced`, lines that merely start with "ok" are not taken for TAP.
     pub fn finish(mut self, forced: bool, events: &mut RunnerEvents) {
         self.feed(b"\n");
-        if (self.declared || forced) && !self.points.is_empty() {
+        if self.points.len() < MAX_POINTS {
+            self.end_streams(0);
+        }
+        if (self.declared || forced) && (!self.points.is_empty() || self.fault.is_some()) {
             events.run.runners.insert(("tap".into(), String::new()));
             events.tests = self.points;
             events.faults.extend(self.fault.map(|reason| (String::new(), Failure::new(reason))));
@@ -142,6 +197,25 @@ mod tests {
         reader.feed(b"# Subtest: cart\n    ok 1 - adds\nnot ok 1 - cart\n1..1\n");
         reader.finish(false, &mut events);
         assert_eq!(events.faults[""], Failure::new("not ok: cart"));
+    }
+
+    #[test]
+    fn output_that_stops_short_of_its_plan_is_a_fault() {
+        for (text, is_short) in [
+            ("TAP version 13\n1..3\nok 1\n", true),
+            ("1..3\n", true),
+            ("TAP version 13\nok 1\n", true),
+            ("# Subtest: a\n    1..2\n    ok 1\nok 1 - a\n1..1\n", true),
+            ("1..2\nok 1\n1..1\nok 1\n", true),
+            ("ok 1\n1..1\nok 1\nok 2\n1..2\nTAP version 13\n1..1\nok 1\n", false),
+            ("TAP version 13\n1..0 # SKIP\n", false),
+            (SAMPLE, false),
+        ] {
+            let (mut reader, mut events) = (Reader::default(), RunnerEvents::new(Path::new("/")));
+            reader.feed(text.as_bytes());
+            reader.finish(false, &mut events);
+            assert_eq!(events.faults.contains_key(""), is_short, "{text}");
+        }
     }
 
     #[test]

@@ -133,7 +133,16 @@ mod tests {
 
     fn site(kind: SiteKind, position: u32) -> Site {
         let key = SiteKey::new("src/user.js", "loadUser", kind.is_forced(), position);
-        Site { key, kind, line: 1, column: 1, function: String::new(), waitless: false, unawaited: false }
+        Site {
+            key,
+            kind,
+            line: 1,
+            column: 1,
+            function: String::new(),
+            waitless: false,
+            unawaited: false,
+            returns_a_promise: false,
+        }
     }
 
     #[test]

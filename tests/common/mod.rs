@@ -170,6 +170,7 @@ impl Project {
         let path = env::join_paths(first.into_iter().chain(env::split_paths(&env::var_os("PATH").unwrap()))).unwrap();
         let mut command = Command::new(program);
         command.current_dir(&self.root).env("PATH", path).envs([("NO_COLOR", "1"), ("TZ", "UTC"), ("LC_ALL", "C")]);
+        command.env("XDG_STATE_HOME", self.root.with_file_name("state"));
         // Node parses these certificates at every start, which can take longer than a whole fixture's tests.
         command.env_remove("NODE_EXTRA_CA_CERTS");
         command

@@ -120,6 +120,7 @@ impl Repo {
             .current_dir(&self.root)
             .env("PATH", env::join_paths(path).unwrap());
         command.env("GIT_CONFIG_GLOBAL", self.home.path().join("gitconfig")).env("GIT_CONFIG_NOSYSTEM", "1");
+        command.env("XDG_STATE_HOME", self.home.path().join("state"));
         command.env("GIT_CEILING_DIRECTORIES", self.home.path()).env_remove("CLICOLOR_FORCE");
         command
     }

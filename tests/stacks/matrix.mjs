@@ -119,7 +119,8 @@ test('keeps the newest result', async () => {
   jasmine('3.99.0'),
   jasmine('5.12.0', { quick: true }),
   jasmine('7.0.0', { nodes: [24] }),
-  tap('16.3.10', { script: 'tap --no-check-coverage', quick: true }),
+  tap('14.11.0', { script: 'tap' }),
+  tap('16.3.10', { script: 'tap', quick: true }),
   tap('21.8.0', { script: 'tap --allow-incomplete-coverage', nodes: [20, 24] }),
   vitest('1.5.0', {
     ...{ group: 'Bun', packages: { bun: '1.5.0' }, install: 'npm install', script: 'bun test', selects: false, quick: true },

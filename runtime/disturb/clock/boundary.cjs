@@ -7,7 +7,8 @@
 'use strict';
 
 const clock = require('../../host/clock.cjs');
-const { plan } = require('../../host/plan.cjs');
+const { log, plan } = require('../../host/plan.cjs');
+const trace = require('../../host/trace.cjs');
 const points = require('../points.cjs');
 const { MOST_HELD_READS, isClose } = require('./closeness.cjs');
 
@@ -43,6 +44,7 @@ function adjust(reading, _previous, point) {
   if (point && mayMove) {
     mayMove = false;
     clock.moveDate(reading, shiftFrom(reading.due.wall));
+    log({ e: 'moved_date', file: trace.during().file });
     boundary = { at: reading.due.wall + headStart, first: reading, reads: 1 };
     return;
   }

@@ -23,12 +23,15 @@ const field = (object, name) => (object && !types.isProxy(object) ? Object.getOw
 function ofFetch([input, options]) {
   const request = Object.prototype.toString.call(input) === '[object Request]' ? input : undefined;
   const method = text(field(options, 'method') ?? request?.method) || 'GET';
-  return `${method.toUpperCase()} ${text(request?.url ?? input).replace(/^[a-z]+:\/\/[^/]*/i, '') || '/'}`;
+  return ofRequest(method.toUpperCase(), text(request?.url ?? input));
 }
+
+/** @type {(method: string, address: string) => string} */
+const ofRequest = (method, address) => `${method} ${address.replace(/^[a-z]+:\/\/[^/?#]*\/?/i, '/') || '/'}`;
 
 /** @param {import('node:child_process').ChildProcess} child */
 const ofChild = (child) => `the program ${path.basename(String(child.spawnfile))}`;
 
 const ofSocket = () => 'a socket';
 
-module.exports = { byName, ofChild, ofFetch, ofSocket, withTarget };
+module.exports = { byName, ofChild, ofFetch, ofRequest, ofSocket, withTarget };

@@ -11,7 +11,15 @@ const { isHolding, state } = require('../../host/waits.cjs');
 const { callerOf, context } = require('../../host/caller.cjs');
 
 /** @typedef {'start' | 'finish'} Phase */
-/** @typedef {{ usual: Phase, promised?: boolean, deferrable?: boolean, describe: (args: any[]) => string }} Style */
+/**
+ * @typedef {object} Style
+ * @property {Phase} usual
+ * @property {boolean} [promised]
+ * @property {(args: any[]) => any[] | undefined} [keep] the arguments for a late start, if the call can have one
+ * @property {(args: any[]) => boolean} [answersAtOnce] there is no operation behind this call
+ * @property {(args: any[]) => AbortSignal | undefined} [signalOf] what makes it fail at once, until it has answered
+ * @property {(args: any[]) => string} describe
+ */
 
 /**
  * Counts a pass through one phase of the caller's line. The result runs its argument, late or at once.
@@ -41,32 +49,19 @@ function delayFor(caller, phase, usual, what = 'started') {
   return pass?.ms ? (then) => pauses.start(site, pass, false, then) : undefined;
 }
 
-/** @param {any} value */
-const isOptions = (value) => Object.prototype.toString.call(value) === '[object Object]' && Object.getPrototypeOf(value)?.constructor?.name === 'Object';
-
-/**
- * Whether a call can start later and mean the same: its target is plain, and it holds no signal that
- * would abort it sooner than it could have been. Bad arguments must throw at once, as they do today.
- * @param {any[]} args
- */
-function canWait(args) {
-  const [target] = args;
-  const named = (typeof target === 'string' && target !== '' && !target.includes('\0')) || target instanceof URL;
-  return named && args.every((arg) => arg !== undefined && arg !== null && !arg.signal);
-}
-
 /**
  * @param {Style} style
  * @returns {import('../../host/intercept.cjs').Trap}
  */
-function late({ usual, promised, deferrable, describe: detailOf }) {
+function late({ usual, promised, keep, answersAtOnce, signalOf, describe: detailOf }) {
   return function trap(original, self, args) {
-    const place = (promised || typeof args.at(-1) === 'function') && callerOf(trap);
+    const place = (promised || typeof args.at(-1) === 'function') && !answersAtOnce?.(args) && callerOf(trap);
     if (!place) return Reflect.apply(original, self, args);
     const caller = { ...place, origin: ofOperation(detailOf(args), trap) };
-    const start = deferrable && canWait(args) ? delayFor(caller, 'start', usual === 'start') : undefined;
+    const kept = keep?.(args);
+    const start = kept && delayFor(caller, 'start', usual === 'start');
     const finish = delayFor(caller, 'finish', usual === 'finish');
-    if (start) args = args.map((arg) => (isOptions(arg) ? { ...arg } : arg));
+    if (start) args = kept;
 
     /** @param {() => void} answer */
     const finished = (answer) => {
@@ -89,12 +84,17 @@ function late({ usual, promised, deferrable, describe: detailOf }) {
     if (promised) {
       if (!start && !finish) return Reflect.apply(original, self, args);
       return new Promise((resolve, reject) => {
+        const signal = signalOf?.(args);
+        const abort = () => reject(signal?.reason);
+        /** @type {(settle: (result: unknown) => void) => (result: unknown) => void} */
+        const answer = (settle) => (result) => {
+          if (signal?.aborted) return void (state.operations--, settle(result));
+          signal?.addEventListener('abort', abort);
+          return finished(() => (signal?.removeEventListener('abort', abort), settle(result)));
+        };
         const begin = () => {
           try {
-            call().then(
-              (/** @type {unknown} */ value) => finished(() => resolve(value)),
-              (/** @type {unknown} */ error) => finished(() => reject(error)),
-            );
+            call().then(answer(resolve), answer(reject));
           } catch (error) {
             reject(error);
           }

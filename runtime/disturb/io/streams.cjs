@@ -5,11 +5,16 @@ const { callerOf } = require('../../host/caller.cjs');
 const { ofOperation } = require('../../host/origin.cjs');
 const sockets = require('../../host/sockets.cjs');
 const { intercept, override } = require('../../host/intercept.cjs');
+const { addStage } = require('./arrivals.cjs');
+const { sendNextLate } = require('./departures.cjs');
+const { ofChild, ofRequest, ofSocket, withTarget } = require('./details.cjs');
 const { afterEach } = require('./made.cjs');
-const { ofChild, ofSocket, withTarget } = require('./details.cjs');
 const { delayFor } = require('./operation.cjs');
 
 /** @typedef {import('../../host/caller.cjs').Caller} Caller */
+
+/** With this many held, the system is asked to stop reading. */
+const MOST_HELD_CHUNKS = 64;
 
 /** @type {WeakMap<object, Caller>} Who each stream is reading for; a kept-alive socket changes hands. */
 const readers = new WeakMap();
@@ -23,28 +28,25 @@ function slowToRead(stream, caller) {
   const known = readers.has(stream);
   readers.set(stream, caller);
   if (known) return;
-  const { push, destroy } = stream;
-  /** @type {unknown[][] | undefined} */
-  let queue;
-  const flush = () => {
-    const chunks = queue ?? [];
-    queue = undefined;
-    for (const chunk of chunks) if (!stream.destroyed) push.apply(stream, chunk);
-    if (chunks.at(-1)?.[0] === null) stream.read(0);
-  };
-  override(stream, 'push', (/** @type {unknown[]} */ ...chunk) => {
-    if (chunk[0] === null) sockets.ended.add(stream);
-    if (queue) return queue.push(chunk) < 64;
-    const delay = chunk[0] !== null && delayFor(/** @type {Caller} */ (readers.get(stream)), 'finish', true, 'ended');
-    if (!delay) return push.apply(stream, chunk);
-    queue = [chunk];
-    delay(flush);
-    return true;
-  });
-  override(stream, 'destroy', (/** @type {any[]} */ ...args) => {
-    // What came before a reset is still read before it.
-    if (args[0]?.syscall) flush();
-    return destroy.apply(stream, args);
+  addStage(stream, (next) => {
+    /** @type {import('./arrivals.cjs').Chunk[] | undefined} */
+    let queue;
+    const flush = () => {
+      const chunks = queue ?? [];
+      queue = undefined;
+      chunks.forEach((chunk) => next(chunk));
+    };
+    /** @param {import('./arrivals.cjs').Chunk} chunk */
+    const take = (chunk) => {
+      if (chunk === null) sockets.ended.add(stream);
+      if (queue) return queue.push(chunk) < MOST_HELD_CHUNKS;
+      const delay = chunk !== null && delayFor(/** @type {Caller} */ (readers.get(stream)), 'finish', true, 'ended');
+      if (!delay) return next(chunk);
+      queue = [chunk];
+      delay(flush);
+      return true;
+    };
+    return { take, flush };
   });
 }
 
@@ -63,6 +65,17 @@ function slowMethod(object, name, caller, phase) {
     if (delay) delay(() => original.apply(object, args));
     else original.apply(object, args);
   });
+}
+
+/**
+ * Until its exit is told, a child takes a signal as one that has yet to be reaped does. Its id may be another's by then.
+ * @param {any} handle
+ * @param {Caller} caller
+ */
+function slowToExit(handle, caller) {
+  slowMethod(handle, 'onexit', caller, 'finish');
+  const { onexit } = handle;
+  override(handle, 'onexit', (/** @type {unknown[]} */ ...args) => (override(handle, 'kill', () => 0), onexit(...args)));
 }
 
 /**
@@ -116,17 +129,23 @@ function install() {
   });
   afterEach(/** @type {any} */ (require('node:child_process')).ChildProcess.prototype, 'spawn', ofChild, (child, caller) => {
     for (const stream of [child.stdout, child.stderr]) if (stream) slowToRead(stream, caller);
-    slowMethod(child._handle, 'onexit', caller, 'finish');
+    if (child._handle) slowToExit(child._handle, caller);
   });
   intercept(require('node:http').Agent.prototype, 'addRequest', function trap(original, agent, args) {
     const place = callerOf(trap, true);
-    const add = () => Reflect.apply(original, agent, args);
-    if (!place) return add();
-    const caller = { ...place, origin: ofOperation(`${args[0].method} ${args[0].path}`, trap) };
-    args[0].once('socket', (/** @type {object} */ socket) => slowToRead(socket, caller));
-    // An agent with a limit on its sockets serves requests in order.
-    const delay = agent.maxSockets === Infinity && delayFor(caller, 'start', true);
-    return delay ? delay(add) : add();
+    const [request] = args;
+    if (place) {
+      const caller = { ...place, origin: ofOperation(ofRequest(request.method, request.path), trap) };
+      const delay = delayFor(caller, 'start', true);
+      // The agent takes the request at once, with its order, errors and limits. Only the bytes leave late.
+      const { onSocket } = request;
+      override(request, 'onSocket', (/** @type {any} */ socket, /** @type {unknown[]} */ ...rest) => {
+        if (socket) slowToRead(socket, caller);
+        if (socket && delay) sendNextLate(socket, delay);
+        return onSocket.call(request, socket, ...rest);
+      });
+    }
+    return Reflect.apply(original, agent, args);
   });
 }
 

@@ -19,6 +19,10 @@ impl Logs {
 
     /// Removes the logs of earlier jobs, whose report is about to be replaced.
     pub fn forget_old(&self) {
-        fs::read_dir(&self.folder).into_iter().flatten().flatten().for_each(|entry| drop(fs::remove_file(entry.path())));
+        fs::read_dir(&self.folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .for_each(|entry| drop(fs::remove_file(entry.path())));
     }
 }

@@ -1,6 +1,9 @@
 //! One tree in which the suite runs: the project itself, or a copy.
 
-use std::{fs, path::{Path, PathBuf}};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use anyhow::Result;
 
@@ -62,7 +65,13 @@ impl Workdir {
         self.workspace.iter_mut().filter(|copy| !copy.has_checkpoint()).try_for_each(Workspace::take_checkpoint)
     }
 
-    fn run_as_it_is(&mut self, subject: &Subject, trial: &Trial, log: &Path, observer: Observer) -> Result<(Run, Finished)> {
+    fn run_as_it_is(
+        &mut self,
+        subject: &Subject,
+        trial: &Trial,
+        log: &Path,
+        observer: Observer,
+    ) -> Result<(Run, Finished)> {
         let Trial { condition, injection, baseline, time_left } = *trial;
         let recipe = injection.exclusions.applied_to(&subject.recipe);
         let own_pins = condition.own_pins.iter().map(|(test, pins)| (test.clone(), subject.sources.pin_table(pins)));

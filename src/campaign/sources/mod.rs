@@ -177,9 +177,11 @@ impl Sources {
         known.map_or_else(|| fs::read(self.root.join(path)).unwrap_or_default().into(), |file| (&file.bytes).into())
     }
 
-    /// Whether this delay stood at the entry of a waitless function whose promise its caller dropped.
+    /// Whether this delay stood at the entry of a function that finishes at once, and whose promise its caller dropped.
     pub fn is_unawaited(&self, hold: &Hold) -> bool {
-        let Some(site) = self.site_of(hold).filter(|site| site.unawaited) else { return false };
+        let Some(site) = self.site_of(hold).filter(|site| site.unawaited && !site.returns_a_promise) else {
+            return false;
+        };
         // A page gives no caller, and the name must do.
         let Some((path, line)) = &hold.caller else { return hold.during.is_none() };
         self.dropped_calls(path).iter().any(|call| call.function == site.function && call.lines.contains(line))

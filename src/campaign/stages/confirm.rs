@@ -9,7 +9,7 @@ use super::{probes::Probes, scan::Record};
 use crate::{
     analysis::{Count, effort, holds},
     campaign::subject::Subject,
-    model::{Hold, Outcome, Run, Seed, Selection, TestId, Timing},
+    model::{Fact, Hold, Outcome, Run, Seed, Selection, TestId, Timing},
 };
 
 /// The least real of the disturbances that can have touched a test in a run.
@@ -68,6 +68,15 @@ impl<'s> SeededRuns<'s> {
 
     pub fn natural(&self, test: &TestId) -> Count {
         self.count(test, Realism::Real)
+    }
+
+    pub fn has_real_failure(&self, test: &TestId, usual: &Run) -> bool {
+        let failing = self.records().filter(|record| record.run.failed(test));
+        failing.filter(|record| self.realism(record, test) == Realism::Real).any(|Record { run, .. }| {
+            !run.facts.contains(&Fact::Distorted)
+                && !holds::is_slowdown(test, run, usual)
+                && !holds::moves_the_date(run, test)
+        })
     }
 
     pub fn total(&self, test: &TestId) -> Count {

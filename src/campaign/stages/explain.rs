@@ -69,6 +69,7 @@ pub fn evidence(probes: &Probes, seeded: &SeededRuns, test: &TestId, explanation
     Evidence {
         undisturbed: probes.undisturbed_count(test),
         natural: seeded.natural(test),
+        has_real_failure: seeded.has_real_failure(test, probes.baseline.first()),
         late_timers: seeded.count(test, Realism::LateTimer),
         forced: seeded.count(test, Realism::Forced),
         other_passes: explanation.and_then(|one| one.pinned.as_ref()).map_or(0, |pinned| pinned.other_passes),
@@ -175,7 +176,8 @@ fn follow_leads(probes: &mut Probes, test: &TestId, natural: &[&Record], forced:
             break;
         }
     }
-    let unawaited = |hold: &Hold| subject.sources.site_of(hold).is_some_and(|site| site.unawaited);
+    let unawaited =
+        |hold: &Hold| subject.sources.site_of(hold).is_some_and(|site| site.unawaited && !site.returns_a_promise);
     for at in holding(forced, &unawaited).into_iter().take(effort::LEADS - 1) {
         let pinned = narrow::follow(probes, test, forced[at], &scopes[..1], &unawaited)?;
         if shown(probes, test, &pinned) == Some(Nature::Unawaited) {

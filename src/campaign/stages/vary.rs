@@ -189,7 +189,12 @@ impl Variations {
     }
 
     fn finding(&self, trials: &Trials, baseline: &Baseline, test: &TestId, found: Classified) -> Finding {
-        let cut_short = trials.account().cut_short.is_some() && found.verdict == Verdict::Inconclusive;
+        // With more runs, a failure on another date, or in another zone or locale, might not gate.
+        let may_gate =
+            |index: usize| !matches!(self.changes[index].cause, Cause::Calendar | Cause::Timezone | Cause::Locale);
+        let cut_short = trials.account().cut_short.is_some()
+            && found.verdict == Verdict::Inconclusive
+            && self.runs.iter().any(|(index, run)| run.failed(test) && may_gate(*index));
         let mut finding =
             Finding::new(test.clone(), if cut_short { Verdict::Unexplained } else { found.verdict }, found.cause);
         let first_failure = self.runs.iter().find(|(_, run)| run.failed(test)).map(|(index, _)| *index);

@@ -5,6 +5,7 @@ mod dropped;
 mod exempt;
 mod names;
 mod proof;
+mod results;
 mod runtime;
 mod sharing;
 mod sites;

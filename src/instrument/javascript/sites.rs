@@ -13,7 +13,7 @@ use super::{
     Source, anchor,
     dropped::FOR_EACH_CALLBACK,
     exempt::Exempt,
-    names, sharing,
+    names, results, sharing,
     splice::{Form, Spot, Wait},
     statements::Listed,
     waits,
@@ -91,6 +91,7 @@ struct Scope {
     delayed_at_birth: HashSet<String>,
     is_async: bool,
     waits: bool,
+    returns_a_promise: bool,
 }
 
 /// What the code around the next function calls it.
@@ -127,7 +128,16 @@ impl Walker<'_> {
         let position = &mut self.scope.positions[usize::from(kind.is_forced())];
         let key = SiteKey::new(self.source.path, &self.scope.identity, kind.is_forced(), *position);
         *position += 1;
-        Site { key, kind, line: 0, column: 0, function: self.scope.name.clone(), waitless: false, unawaited: false }
+        Site {
+            key,
+            kind,
+            line: 0,
+            column: 0,
+            function: self.scope.name.clone(),
+            waitless: false,
+            unawaited: false,
+            returns_a_promise: self.scope.returns_a_promise,
+        }
     }
 
     fn add(&mut self, form: Form, site: Option<Site>, offset: usize) {
@@ -208,6 +218,8 @@ impl Walker<'_> {
     }
 
     fn body(&mut self, body: &FunctionBody) {
+        let parameters = self.scope.fresh.iter().map(String::as_str);
+        self.scope.returns_a_promise = self.scope.is_async && results::may_return_a_promise(parameters, body);
         if self.scope.yields && body.stmts.is_empty() && self.recipe.mode != Mode::Natural {
             let site = self.next_site(SiteKind::Entry);
             self.add(Form::EmptyBody(range_of(body)), Some(site), range_of(body).start);
@@ -394,6 +406,8 @@ impl Visit for Walker<'_> {
                 ArrowFunctionBody::Expr(body) => {
                     // The wrapper of a sequence would not come first.
                     if node.is_async && walker.recipe.mode != Mode::Natural && !body.unwrap_parens().is_seq() {
+                        let parameters = walker.scope.fresh.iter().map(String::as_str);
+                        walker.scope.returns_a_promise = results::may_be_a_promise(parameters, body);
                         let site = walker.next_site(SiteKind::Entry);
                         walker.add(Form::ArrowBody(Self::wrapped(body)), Some(site), range_of(body).start);
                     }

@@ -43,6 +43,21 @@ fn each_mode_has_its_sites() {
 }
 
 #[test]
+fn a_function_that_may_return_a_promise_has_not_finished_at_once() {
+    for (source, may) in [
+        ("async function f(row) { rows.push(row); }", false),
+        ("async function f(row) { const saved = { ...row }; rows.push(() => { return g(); }); return saved; }", false),
+        ("f = async (row) => (row ? Promise.resolve(row) : JSON.parse(rows.length))", false),
+        ("async function f(task) { running.add(task); return new Promise(task); }", true),
+        ("async function f(task) { const result = task(); return result; }", true),
+        ("f = async () => this.pending ?? null", true),
+    ] {
+        let survey = survey("a.js", source, &in_mode(Mode::Light), Layout::Inline);
+        assert_eq!(survey.sites()[0].returns_a_promise, may, "{source}");
+    }
+}
+
+#[test]
 fn sites_are_where_a_delay_means_something() {
     let cases = [
         ("arrow body", "f = async () => await a()", "EA"),

@@ -4,7 +4,11 @@ use anyhow::Result;
 use serde_json::{Map, Value};
 
 use super::{Edit, Project};
-use crate::{config::FILE_NAMES, lint::shell};
+use crate::{
+    config::FILE_NAMES,
+    lint::shell,
+    project::{find_root, python},
+};
 
 /// The config's name for each runner, its package, and the command that runs it once.
 const RUNNERS: &[(&str, &str, &str)] = &[
@@ -18,6 +22,7 @@ const RUNNERS: &[(&str, &str, &str)] = &[
 ];
 const LOCKFILES: &[(&str, &str)] =
     &[("pnpm-lock.yaml", "pnpm"), ("yarn.lock", "yarn"), ("bun.lock", "bun"), ("bun.lockb", "bun")];
+const PYTEST: &str = "pytest";
 const SCHEMA: &str = "node_modules/flake-monster/schema.json";
 
 pub fn plan(project: &Project) -> Result<Edit> {
@@ -35,7 +40,9 @@ fn first_config(project: &Project) -> Value {
     }
     let runners = runners(project);
     let direct = RUNNERS.iter().find(|(name, ..)| runners.first() == Some(name)).map(|(.., command)| *command);
+    // The command for pytest depends on each machine's environment, so every job finds it anew.
     let command = match (test_script(project), package_manager(project)) {
+        _ if runners == [PYTEST] => return config.into(),
         // `bun test` is Bun's own runner.
         (Some(_), "bun") => "bun run test".into(),
         (Some(_), manager) => format!("{manager} test"),
@@ -50,6 +57,11 @@ fn first_config(project: &Project) -> Value {
 }
 
 pub fn runners(project: &Project) -> Vec<&'static str> {
+    if python::is_meant(&find_root(&project.root), &project.root)
+        && !RUNNERS.iter().any(|(_, package, _)| project.depends_on(package))
+    {
+        return vec![PYTEST];
+    }
     let commands = shell::commands(test_script(project).unwrap_or(""));
     let words: Vec<_> =
         commands.iter().flat_map(|command| &command.words).filter_map(|word| word.rsplit('/').next()).collect();

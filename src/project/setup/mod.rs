@@ -26,7 +26,7 @@ pub enum Part {
 }
 
 pub struct Project {
-    /// The folder of the nearest `package.json` in the repository, else the working directory.
+    /// The folder of the nearest `package.json` or Python manifest in the repository, else the working directory.
     pub root: PathBuf,
     /// The top of its git work tree.
     repository: Option<PathBuf>,
@@ -40,7 +40,9 @@ impl Project {
         let repository = directory.ancestors().find(|folder| folder.join(".git").exists());
         let mut within =
             directory.ancestors().take_while(|folder| repository.is_none_or(|top| folder.starts_with(top)));
-        let root = within.find(|folder| folder.join("package.json").is_file()).unwrap_or(directory);
+        let root = within
+            .find(|folder| folder.join("package.json").is_file() || super::python::has_manifest(folder))
+            .unwrap_or(directory);
         let manifest = root.join("package.json");
         let package = match edit::read(&manifest)? {
             Some(text) => serde_json::from_str(text.trim_start_matches('\u{feff}'))

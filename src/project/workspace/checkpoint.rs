@@ -24,7 +24,8 @@ use crate::project::{residue::may_be_after, system};
 
 /// How the names of caches start that hold only compiled code, by the digest of its text. Emptying them would cost
 /// each run the time to compile our text again.
-const CACHES_IN_TEMP: [&str; 5] = ["jest", "playwright-transform-cache", "tsx-", "node-compile-cache", "v8-compile-cache"];
+const CACHES_IN_TEMP: [&str; 5] =
+    ["jest", "playwright-transform-cache", "tsx-", "node-compile-cache", "v8-compile-cache"];
 const CACHES_IN_NODE_MODULES: [&str; 3] = [".vitest-cache", ".cache/@babel", ".cache/babel-loader"];
 
 pub(super) struct Checkpoint {
@@ -120,7 +121,10 @@ impl Store {
         } else if found.is_dir() {
             let child = |name: OsString| Ok(self.read(&path.join(&name), is_lent)?.map(|node| (name, node)));
             let children = self.names_in(path).unwrap_or_default().into_par_iter().map(child);
-            Content::Folder { permissions, children: children.filter_map(Result::transpose).collect::<io::Result<_>>()? }
+            Content::Folder {
+                permissions,
+                children: children.filter_map(Result::transpose).collect::<io::Result<_>>()?,
+            }
         } else if found.is_symlink() {
             Content::Link(fs::read_link(path)?)
         } else if let Some(mut file) = found.is_file().then(|| File::open(path).ok()).flatten() {
@@ -153,7 +157,8 @@ impl Rewind<'_> {
         let is_as_seen = node.seen.is_some() && found.as_ref().map(Version::of) == node.seen;
         match &mut node.content {
             Content::Folder { children, .. } if is_as_seen => {
-                let may_differ = |node: &Node| !matches!(node.content, Content::Lent { is_shared: true, .. } | Content::Link(_));
+                let may_differ =
+                    |node: &Node| !matches!(node.content, Content::Lent { is_shared: true, .. } | Content::Link(_));
                 let children: Vec<_> = children.iter_mut().filter(|(_, child)| may_differ(child)).collect();
                 return children.into_par_iter().try_for_each(|(name, child)| self.node(&path.join(name), child));
             }

@@ -12,7 +12,8 @@ const ENVIRONMENT_KEEPERS: [(&str, &[&str]); 2] = [("poetry", &["env", "info", "
 /// `directory` is the user's own folder in which `command` would run.
 pub(super) fn of(relocation: &Relocation, command: &str, directory: &Path) -> Vec<(String, String)> {
     let theirs = env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    let moved = theirs.filter_map(|(name, value)| Some((name, Some(relocation.inward(&value)).filter(|new| *new != value)?)));
+    let moved =
+        theirs.filter_map(|(name, value)| Some((name, Some(relocation.inward(&value)).filter(|new| *new != value)?)));
     let kept = kept_environment(command, directory).map(|path| ("VIRTUAL_ENV".into(), relocation.inward(&path)));
     // pnpm would take the copy's dependencies for stale ones, and install them again.
     let unverified = ("pnpm_config_verify_deps_before_run".into(), "false".into());

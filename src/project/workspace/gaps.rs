@@ -12,7 +12,8 @@ const MOST_PATHS: usize = 2_000;
 /// `directory` is the user's own folder that stands for the one in which the command ran.
 pub(super) fn shown_by(output: &str, relocation: &Relocation, directory: &Path) -> Option<String> {
     static PATH: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"'([^'\n]*[/\\][^'\n]*)'|"([^"\n]*[/\\][^"\n]*)"|((?:\.\.)?/[^\s'":()]+)"#).expect("a valid pattern")
+        Regex::new(r#"'([^'\n]*[/\\][^'\n]*)'|"([^"\n]*[/\\][^"\n]*)"|((?:\.\.)?/[^\s'":()]+)"#)
+            .expect("a valid pattern")
     });
     let here = relocation.path_inward(directory)?;
     let lacks = |written: &str| {
@@ -23,6 +24,7 @@ pub(super) fn shown_by(output: &str, relocation: &Relocation, directory: &Path) 
     let mut paths = PATH.captures_iter(output).take(MOST_PATHS).map(|found| found.extract::<1>().1[0]);
     let names_the_original = || relocation.inward(output) != output;
     paths.find_map(lacks).or_else(|| {
-        names_the_original().then(|| format!("they name the path {}, and the copy is elsewhere", relocation.original.display()))
+        names_the_original()
+            .then(|| format!("they name the path {}, and the copy is elsewhere", relocation.original.display()))
     })
 }

@@ -68,7 +68,10 @@ impl Inventory {
             Err(error) => return Err(error).with_context(|| format!("could not read {}", path.display())),
         };
         let named = |is_wanted: fn(&FileType) -> bool| {
-            entries.iter().filter(move |(name, kind)| is_wanted(kind) && name != STATE_DIR).map(|(name, _)| name.clone())
+            entries
+                .iter()
+                .filter(move |(name, kind)| is_wanted(kind) && name != STATE_DIR)
+                .map(|(name, _)| name.clone())
         };
         let inner = named(FileType::is_dir).map(|name| path.join(name));
         let inner: Vec<_> = inner.filter(|folder| folder != left_out && !listing::is_cache(folder)).collect();
@@ -84,7 +87,8 @@ impl Inventory {
         let own_folders = own.iter().flat_map(|file| file.ancestors().skip(1)).collect();
         let mut groups = HashMap::new();
         self.gather(own, &own_folders, None, &mut groups);
-        let size = |(folder, item): &(&Path, &mut Item)| fs::metadata(folder.join(&item.name)).map_or(0, |one| one.len());
+        let size =
+            |(folder, item): &(&Path, &mut Item)| fs::metadata(folder.join(&item.name)).map_or(0, |one| one.len());
         let candidates = groups.into_par_iter().filter(|(_, group)| group.len() <= COPIED_FILES);
         let mut sized: Vec<_> =
             candidates.map(|(name, group)| (group.iter().map(size).sum::<u64>(), name, group)).collect();
@@ -113,7 +117,8 @@ impl Inventory {
         }
         let Inventory { path, files, folders, .. } = self;
         let path: &Path = path;
-        let group = if is_generated(path) { Some(path) } else { outer.or((!own_folders.contains(path)).then_some(path)) };
+        let group =
+            if is_generated(path) { Some(path) } else { outer.or((!own_folders.contains(path)).then_some(path)) };
         match group {
             Some(name) => groups.entry(name.into()).or_default().extend(files.iter_mut().map(|item| (path, item))),
             None => files.iter_mut().for_each(|item| match path.join(&item.name) {
@@ -126,7 +131,10 @@ impl Inventory {
 
     fn choose_git_data(&mut self) {
         self.files.iter_mut().for_each(|item| item.is_copied = true);
-        self.folders.iter_mut().filter(|one| !one.path.ends_with(git_data::OBJECTS)).for_each(Inventory::choose_git_data);
+        self.folders
+            .iter_mut()
+            .filter(|one| !one.path.ends_with(git_data::OBJECTS))
+            .for_each(Inventory::choose_git_data);
     }
 }
 

@@ -125,7 +125,9 @@ impl Workspace {
         let reached: Vec<_> = shared.chain(&linked).collect();
         let is_new = |path: &&PathBuf| {
             let found = fs::metadata(path).ok().filter(|found| found.is_file() || found.is_dir());
-            found.and_then(|found| found.modified().ok()).is_some_and(|time| time >= self.made && time <= SystemTime::now())
+            found
+                .and_then(|found| found.modified().ok())
+                .is_some_and(|time| time >= self.made && time <= SystemTime::now())
         };
         let changed: Vec<_> = reached.into_par_iter().filter(is_new).collect();
         let parents: BTreeSet<_> = changed.iter().filter_map(|path| path.parent()).collect();

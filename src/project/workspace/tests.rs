@@ -90,7 +90,9 @@ fn rewinding_undoes_every_kind_of_change() {
     workspace.take_checkpoint().unwrap();
 
     for _ in 0..2 {
-        ["a.txt", "kept.js", "built.js", "added.txt"].iter().for_each(|file| fs::write(root.join(file), "new").unwrap());
+        ["a.txt", "kept.js", "built.js", "added.txt"]
+            .iter()
+            .for_each(|file| fs::write(root.join(file), "new").unwrap());
         ["rates.json", "jest_0"].iter().for_each(|file| fs::write(temp.join(file), "new").unwrap());
         fs::remove_dir_all(root.join("gone")).unwrap();
         system::symlink(&tree.top.join("node_modules"), &root.join("gone")).unwrap();
@@ -114,7 +116,10 @@ fn what_installers_wrote_leads_into_the_copy() {
     let tree = Tree::new(&[&records.map(|file| (file, "{top}/src {top}-old"))[..], &others].concat());
     let workspace = Workspace::copy_of(&tree.top).unwrap();
     for file in records {
-        assert_eq!(read(workspace.root.join(file)), format!("{}/src {}-old", workspace.root.display(), tree.top.display()));
+        assert_eq!(
+            read(workspace.root.join(file)),
+            format!("{}/src {}-old", workspace.root.display(), tree.top.display())
+        );
     }
     assert_eq!(read(workspace.root.join("notes.txt")), read(tree.top.join("notes.txt")));
 }

@@ -42,7 +42,12 @@ fn plugin_folder(home: &Path) -> PathBuf {
     home.join("runners").join("python")
 }
 
-pub fn environment<'a>(home: &Path, condition: &Condition, with_plugin: bool, theirs: Inherited<'a>) -> Vec<Variable<'a>> {
+pub fn environment<'a>(
+    home: &Path,
+    condition: &Condition,
+    with_plugin: bool,
+    theirs: Inherited<'a>,
+) -> Vec<Variable<'a>> {
     let after_theirs = |name: &'static str, separator: &str, ours: String| {
         let theirs = Some(theirs.text(name)).filter(|theirs| !theirs.is_empty());
         (name, Some(theirs.into_iter().chain([ours]).collect::<Vec<_>>().join(separator).into()))

@@ -1,4 +1,4 @@
-//! Gives the lines of a log as the runner printed them, without what CI and task runners put around them.
+//! Gives the lines of a log as each program printed them, without what CI and task runners put around them.
 
 use std::{
     io::{self, BufRead, Read},
@@ -7,33 +7,42 @@ use std::{
 
 use regex::Regex;
 
+use super::prefixes::Prefixes;
+
 /// The rest of a longer line is dropped.
 const LONGEST: u64 = 4_000;
+/// This many lines are held at a time, since a prefix shows only after the first lines that have it.
+const BATCH: usize = 5_000;
 
-pub fn for_each(mut input: impl BufRead, mut take: impl FnMut(&str)) -> io::Result<()> {
-    let mut line = Vec::new();
-    while input.by_ref().take(LONGEST).read_until(b'\n', &mut line)? > 0 {
-        if !line.ends_with(b"\n") {
-            input.skip_until(b'\n')?;
+/// `take` is given the number of each line's stream too.
+pub fn for_each(mut input: impl BufRead, mut take: impl FnMut(usize, &str)) -> io::Result<()> {
+    let mut prefixes = Prefixes::default();
+    loop {
+        let lines: Vec<_> =
+            std::iter::from_fn(|| next(&mut input).transpose()).take(BATCH).collect::<io::Result<_>>()?;
+        prefixes.learn(&lines);
+        for (stream, line) in lines.iter().map(|line| prefixes.strip(line)) {
+            // A terminal shows only what follows the last carriage return.
+            take(stream, line.rsplit('\r').next().unwrap_or_default());
         }
-        take(&plain(&String::from_utf8_lossy(&line)));
-        line.clear();
+        if lines.len() < BATCH {
+            return Ok(());
+        }
     }
-    Ok(())
 }
 
-fn plain(line: &str) -> String {
-    // `gh` prints the escape character as `^[`.
-    static COLOURS: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?:\x1b|\^\[|␛)\[[0-9;?]*[A-Za-z]").expect("a valid pattern"));
-    static PREFIXES: LazyLock<Regex> = LazyLock::new(|| {
-        let job_and_step = r"(?:[^\t]*\t[^\t]*\t)?";
-        let time = r"\x{feff}?\[?[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]+Z\]? ?";
-        let package = r"[@\w/.-]+[: ]test[\w:-]*:(?: |$)";
-        Regex::new(&format!("^(?:{job_and_step}{time})?(?:{package})?")).expect("a valid pattern")
+fn next(input: &mut impl BufRead) -> io::Result<Option<String>> {
+    // `gh` prints the escape character as `^[`. Jenkins hides notes in a line, and Buildkite times.
+    static UNSEEN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\x1b\[8m[^\x1b]*|\x1b[_\]][^\x07]*\x07|(?:\x1b|\^\[|␛)\[[0-9;?]*[A-Za-z]|\x{feff}")
+            .expect("a valid pattern")
     });
-    let line = COLOURS.replace_all(line.trim_end(), "");
-    let line = &line[PREFIXES.find(&line).map_or(0, |prefix| prefix.end())..];
-    // A terminal shows only what follows the last carriage return.
-    line.trim_end().rsplit('\r').next().unwrap_or_default().to_owned()
+    let mut line = Vec::new();
+    if input.by_ref().take(LONGEST).read_until(b'\n', &mut line)? == 0 {
+        return Ok(None);
+    }
+    if !line.ends_with(b"\n") {
+        input.skip_until(b'\n')?;
+    }
+    Ok(Some(UNSEEN.replace_all(&String::from_utf8_lossy(&line), "").trim_end().to_owned()))
 }

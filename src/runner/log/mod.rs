@@ -2,9 +2,14 @@
 
 mod headings;
 mod lines;
+mod packed;
+mod prefixes;
 mod xml;
 
-use std::io::{BufRead, BufReader, Cursor, Read};
+use std::{
+    collections::BTreeMap,
+    io::{BufRead, BufReader, Cursor, Read},
+};
 
 use anyhow::Result;
 use encoding_rs_io::DecodeReaderBytes;
@@ -20,8 +25,14 @@ const MOST_FRAMES: usize = 50;
 /// The kind of input shows in this many bytes.
 const OPENING: u64 = 4_096;
 
-/// A runner's output, JUnit XML or our own JSON.
+/// A runner's output, JUnit XML or our own JSON, packed or not.
 pub fn read(input: impl Read) -> Result<Vec<Sighting>> {
+    let mut found = Vec::new();
+    packed::for_each_file(BufReader::new(input), &mut |file| read_one(file, &mut found))?;
+    Ok(found)
+}
+
+fn read_one(input: impl Read, found: &mut Vec<Sighting>) -> Result<()> {
     let mut input = BufReader::new(DecodeReaderBytes::new(input));
     let mut opening = Vec::new();
     input.by_ref().take(OPENING).read_to_end(&mut opening)?;
@@ -29,19 +40,21 @@ pub fn read(input: impl Read) -> Result<Vec<Sighting>> {
     let skipped = if opening.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
     let whole = Cursor::new(&opening[skipped..]).chain(input);
     if start.starts_with('<') && start.contains("<testsuite") || start.starts_with("<?xml") {
-        xml::read(whole)
+        xml::read(whole, found)
     } else if start.starts_with('{') && ["\"baseSeed\"", "\"alwaysFailingTests\""].iter().any(|key| start.contains(key))
     {
-        Ok(of_a_report(&serde_json::from_reader(whole)?))
+        of_a_report(&serde_json::from_reader(whole)?).into_iter().for_each(|one| add(found, one));
+        Ok(())
     } else {
-        of_output(whole)
+        of_output(whole, found)
     }
 }
 
-fn of_output(input: impl BufRead) -> Result<Vec<Sighting>> {
-    let mut reader = headings::Reader::default();
-    lines::for_each(input, |line| reader.take(line))?;
-    Ok(reader.finish())
+fn of_output(input: impl BufRead, found: &mut Vec<Sighting>) -> Result<()> {
+    let mut readers: BTreeMap<usize, headings::Reader> = BTreeMap::new();
+    lines::for_each(input, |stream, line| readers.entry(stream).or_default().take(line))?;
+    readers.into_values().flat_map(headings::Reader::finish).for_each(|one| add(found, one));
+    Ok(())
 }
 
 fn of_a_report(report: &Report) -> Vec<Sighting> {
@@ -63,10 +76,16 @@ fn describe(sighting: &mut Sighting, line: &str) {
     }
 }
 
-/// Runners print a failure where it happens and again at the end, and a matrix prints it for each job.
+/// Runners print a failure where it happens and again at the end, and a matrix prints it for each job. Where no file is
+/// named, only the stack tells two tests of one name apart.
 fn add(all: &mut Vec<Sighting>, new: Sighting) {
+    let share_a_stack = |old: &Sighting| {
+        let [theirs, ours] = [old, &new].map(|one| one.frames.last().map(|frame| &frame.file));
+        theirs.zip(ours).is_none_or(|(theirs, ours)| theirs == ours)
+    };
     let is_it = |old: &&mut Sighting| {
-        old.name == new.name && (old.file == new.file || old.file.is_none() || new.file.is_none())
+        old.name == new.name
+            && old.file.as_ref().zip(new.file.as_ref()).map_or(share_a_stack(old), |(one, other)| one == other)
     };
     let has_room = all.len() < MOST_FAILURES;
     match all.iter_mut().find(is_it) {

@@ -48,13 +48,60 @@ fn what_ci_and_shells_do_to_a_log_changes_nothing() {
         let utf16: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
         let mut forms = vec![utf16, format!("\u{feff}{text}").into(), text.replace('\n', "\r\n").into()];
         let gh = format!("test (20)\tRun npm test\t{time}^[[31m");
-        for prefix in [time, &gh, "\x1b[2m", "@shop/web:test: "].into_iter().filter(|_| name.ends_with(".log")) {
+        let others =
+            ["\x1b[2m", "@shop/web:e2e: ", "2026-03-18T21:10:26.489682Z 01O ", "03:04:05  ", "web-1  | ", "#12 4.321 "];
+        for prefix in [time, &gh, "[api] "].into_iter().chain(others).filter(|_| name.ends_with(".log")) {
             forms.push(text.lines().flat_map(|line| [prefix, line, "\x1b[0m\n"]).collect::<String>().into());
         }
         for (index, form) in forms.iter().enumerate() {
             assert_eq!(brief(&form[..]), [expected], "{name}, form {index}");
         }
     }
+}
+
+#[test]
+fn programs_that_share_a_log_are_read_apart_whatever_their_counters_show() {
+    let (mocha, tape) = (sample("mocha.log"), sample("tape.log"));
+    let mut others = tape.lines();
+    let both = (5..).zip(mocha.lines()).map(|(time, line)| {
+        format!("[{time:>3}s] unit | {line}\n[{time:>3}s] api  | {}\n", others.next().unwrap_or_default())
+    });
+    let mut found = brief(format!("starting\n{}", both.collect::<String>()).as_bytes());
+    found.sort();
+    assert_eq!(found, [SAMPLES[2].1, SAMPLES[8].1]);
+}
+
+#[test]
+fn packed_logs_are_read_and_one_that_is_cut_short_is_an_error() {
+    use std::io::Write;
+    let mut gz = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+    gz.write_all(sample("jest.log").as_bytes()).unwrap();
+    let mut zip = zip::ZipWriter::new(io::Cursor::new(Vec::new()));
+    for (name, text) in
+        [("0_test.txt", sample("jest.log")), ("test/1_Set up.txt", "ok".into()), ("test/2_Run.txt", sample("jest.log"))]
+    {
+        zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        zip.write_all(text.as_bytes()).unwrap();
+    }
+    for packed in [gz.finish().unwrap(), zip.finish().unwrap().into_inner()] {
+        assert_eq!(brief(&packed[..]), [SAMPLES[1].1]);
+        assert!(read(&packed[..packed.len() / 2]).is_err());
+    }
+}
+
+#[test]
+fn jest_junit_has_titles_where_others_have_files() {
+    let case = |name: &str, file: &str| {
+        format!(
+            r#"<testcase classname="{name}" name="{name}"><failure>Error: no&#10;    at Object.x ({file}:3:1)</failure></testcase>"#
+        )
+    };
+    let cases =
+        [case(" reads config.js", "a.test.js"), case("a.js works", "a.test.js"), case("a.js works", "b.test.js")];
+    assert_eq!(
+        brief(format!(r#"<testsuites><testsuite name="a.js">{}</testsuite></testsuites>"#, cases.concat()).as_bytes()),
+        [" | reads config.js | a.test.js:3", " | a.js works | a.test.js:3", " | a.js works | b.test.js:3"]
+    );
 }
 
 #[test]

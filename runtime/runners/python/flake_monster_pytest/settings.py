@@ -24,6 +24,8 @@ HELD_OPTIONS = {
     "looponfail": False,
     "usepdb": False,
 }
+# pytest-split and pytest-shard would share out the chosen tests again.
+UNSPLIT = {"splits": None, "group": None, "shard_id": 0, "num_shards": 1}
 
 
 class Settings:
@@ -34,7 +36,8 @@ class Settings:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, object, None]:
         options = vars(config.option)
-        options.update({name: value for name, value in HELD_OPTIONS.items() if name in options})
+        held = HELD_OPTIONS if self._plan.files is None else {**HELD_OPTIONS, **UNSPLIT}
+        options.update({name: value for name, value in held.items() if name in options})
         config._inicache["cache_dir"] = str(Path(self._plan.events, "cache"))
         # Its fixtures still seed Faker and the like with this.
         if "randomly_seed" in options:

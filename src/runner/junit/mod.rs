@@ -1,12 +1,17 @@
 //! Reads the JUnit XML files that a run wrote.
 
+pub(super) mod cases;
+mod clipped;
+
 use std::{
-    fs,
+    fs::{self, File},
+    io::{BufRead, BufReader},
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
 
-use roxmltree::{Document, Node};
+use anyhow::Result;
+use encoding_rs_io::DecodeReaderBytes;
 
 use super::events::{ReportedTest, RunnerEvents};
 use super::hooked::TIME_OUT_TYPE;
@@ -23,8 +28,9 @@ pub(super) fn read(directory: &Path, glob: &str, since: SystemTime, events: &mut
     paths.sort();
     let mut tests = Vec::new();
     for path in &paths {
-        let text = fs::read_to_string(path).map_err(|error| error.to_string());
-        match text.and_then(|text| cases(&text, &|file| events.relative(&directory.join(file).to_string_lossy()))) {
+        let input = File::open(path).map(|file| BufReader::new(DecodeReaderBytes::new(file)));
+        let locate = |file: &str| events.relative(&directory.join(file).to_string_lossy());
+        match input.map_err(Into::into).and_then(|input| tests_in(input, &locate)) {
             Ok(cases) => tests.extend(cases),
             Err(error) => drop(events.run.notes.insert(format!("{} is not JUnit XML: {error}", path.display()))),
         }
@@ -51,29 +57,24 @@ fn matching(directory: &Path, glob: &str) -> Vec<PathBuf> {
     walker.into_iter().flatten().flatten().map(|entry| entry.into_path()).collect()
 }
 
-fn cases(text: &str, locate: &dyn Fn(&str) -> String) -> Result<Vec<ReportedTest>, String> {
-    let document = Document::parse(text).map_err(|error| error.to_string())?;
-    // Cypress names the file on a suite of its own.
-    let only_file = document.descendants().find_map(|node| node.attribute("file"));
-    let case = |node: Node| {
-        let file = node.ancestors().find_map(|one| one.attribute("file")).or(only_file).map(locate).unwrap_or_default();
-        let name = node.attribute("name").unwrap_or_default().trim();
-        let class =
-            node.attribute("classname").map(str::trim).filter(|class| !class.is_empty() && !name.contains(class));
-        let name = class.map_or(name.into(), |class| format!("{class} > {name}"));
-        let child = |tags: &[&str]| node.children().find(|one| tags.contains(&one.tag_name().name()));
-        let outcome = match child(&["failure", "error", "flakyFailure", "flakyError"]) {
-            Some(failure) => Outcome::Failed(Failure {
-                time_limit: (failure.attribute("type") == Some(TIME_OUT_TYPE)).then_some(Duration::ZERO),
-                ..Failure::new(failure.attribute("message").or(failure.text()).unwrap_or("failed").trim())
-            }),
-            None if child(&["skipped"]).is_some() => Outcome::Skipped,
+fn tests_in(input: impl BufRead, locate: &dyn Fn(&str) -> String) -> Result<Vec<ReportedTest>> {
+    let mut tests = Vec::new();
+    cases::for_each(input, |case| {
+        let file = [&case.file, &case.earlier_file].into_iter().find(|file| !file.is_empty());
+        let name = if case.name.contains(&case.class) { case.name } else { format!("{} > {}", case.class, case.name) };
+        let outcome = match case.failures.first() {
+            Some(failure) => {
+                let message = [&failure.message, failure.text.trim()].into_iter().find(|text| !text.is_empty());
+                let time_limit = (failure.kind == TIME_OUT_TYPE).then_some(Duration::ZERO);
+                Outcome::Failed(Failure { time_limit, ..Failure::new(message.unwrap_or("failed")) })
+            }
+            None if case.is_skipped => Outcome::Skipped,
             None => Outcome::Passed,
         };
-        let seconds: f64 = node.attribute("time").and_then(|time| time.parse().ok()).unwrap_or_default();
-        ReportedTest::new(TestId::new(file, name), outcome, seconds * 1000.0)
-    };
-    Ok(document.descendants().filter(|node| node.has_tag_name("testcase")).map(case).collect())
+        let test = TestId::new(file.map(|file| locate(file)).unwrap_or_default(), name);
+        tests.push(ReportedTest::new(test, outcome, case.seconds * 1000.0));
+    })?;
+    Ok(tests)
 }
 
 #[cfg(test)]
@@ -87,7 +88,7 @@ mod tests {
 
     #[test]
     fn cases_become_tests() {
-        let read: Vec<_> = cases(SAMPLE, &str::to_owned)
+        let read: Vec<_> = tests_in(SAMPLE.as_bytes(), &str::to_owned)
             .unwrap()
             .into_iter()
             .map(|one| (one.test.to_string(), one.result.outcome))
@@ -106,7 +107,7 @@ mod tests {
 
         #[test]
         fn a_file_cut_short_is_an_error_and_never_a_pass(at in 0..SAMPLE.len()) {
-            prop_assert!(cases(&SAMPLE[..at], &str::to_owned).is_err());
+            prop_assert!(tests_in(&SAMPLE.as_bytes()[..at], &str::to_owned).is_err());
         }
     }
 }
