@@ -87,7 +87,7 @@ class Editor {
   }
 }
 
-const COMMANDS = [['inject'], ['restore'], ['test', '--runs', '2', '--cmd', 'true']];
+const COMMANDS = [['inject'], ['restore'], ['test', '--in-place', '--runs', '2', '--cmd', 'true']];
 
 /** 10,000 saves into 400 files while `inject`, `restore` and `test` run. Half are in place, and half by rename. */
 async function saves() {
