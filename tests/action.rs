@@ -127,9 +127,13 @@ fn inputs_and_test_output_are_never_commands() {
         assert!(!step["run"].to_string().contains("${{"), "{step}");
     }
     let (github, project) = (GitHub::new(&[]), calm_project());
+    let command = format!(
+        "echo '::error::from the suite'; env > '{}'; node --test",
+        project.root.with_file_name("env").display()
+    );
     let more = [
         ("runs", "1"),
-        ("test-command", "echo '::error::from the suite'; env > ../env; node --test"),
+        ("test-command", &command),
         ("globs", "src/**/*.js\n'$(touch a)'"),
         ("args", r#"--verbose --exclude "`touch b`; \"c\"" it\'s --max-delay 7"#),
         ("max-delay", "9"),

@@ -101,7 +101,7 @@ fn tally_repro_and_prove_follow_a_fault_to_its_fix() {
 fn a_hunt_keeps_to_its_budget_and_says_what_it_could_not_test() {
     let project = Project::new(&[("package.json", "{}")]);
     let report = project
-        .run(&["hunt", "--max-runs", "3", "--json", "--cmd", "echo >> runs"])
+        .run(&["hunt", "--max-runs", "3", "--json", "--in-place", "--cmd", "echo >> runs"])
         .exits(0)
         .says("order is not tested")
         .json();
@@ -111,6 +111,6 @@ fn a_hunt_keeps_to_its_budget_and_says_what_it_could_not_test() {
 #[test]
 fn repro_refuses_a_zone_or_a_locale_that_does_not_exist() {
     let project = mocha_suite("it('passes', () => {});");
-    project.run(&["repro", "passes", "--tz", "Europe/Pariss", "--cmd", "mocha"]).exits(2).says("Europe/Pariss");
-    project.run(&["repro", "passes", "--locale", "not a locale", "--cmd", "mocha"]).exits(2).says("not a locale");
+    project.run(&["repro", "passes", "--timezone", "Europe/Pariss", "--cmd", "mocha"]).exits(3).says("Europe/Pariss");
+    project.run(&["repro", "passes", "--locale", "not a locale", "--cmd", "mocha"]).exits(3).says("not a locale");
 }

@@ -80,7 +80,8 @@ fn the_tarballs_find_a_race_and_ctrl_c_restores() {
     run(&project, replay).exits(1).says("src/profile.js:10");
 
     let stall = "if grep -q __FlakeMonster__ src/profile.js; then echo ready; sleep 600; fi; node --test";
-    let (mut child, _output) = start(&project, &format!("{LAUNCHER} test src --verbose --timeout 600 --cmd '{stall}'"));
+    let (mut child, _output) =
+        start(&project, &format!("{LAUNCHER} test src --in-place --verbose --timeout 600 --cmd '{stall}'"));
     assert_ne!(project.snapshot(), before, "nothing was injected");
     signal_group(&child, libc::SIGINT);
     assert_eq!(child.wait().unwrap().code(), Some(130));

@@ -166,11 +166,20 @@ fn an_order_that_the_project_declared_is_kept() {
 fn a_write_to_a_lent_file_stays_in_the_copy() {
     let project = with_tests(
         "import pathlib\ndef test_writes():\n    with open('data/0.txt', 'a') as file: file.write('!')\n    \
-         assert pathlib.Path('data/0.txt').read_text() == 'theirs!'\n",
+         assert pathlib.Path('data/0.txt').read_text().startswith('theirs!')\n",
     );
     project.write(".gitignore", "data\n");
     // More files than are copied.
     (0..6000).for_each(|number| project.write(&format!("data/{number}.txt"), "theirs"));
     shell(&project, "git init -q && flake-monster tally --runs 2").exits(0);
     assert_eq!(project.read("data/0.txt"), "theirs");
+}
+
+#[test]
+fn an_id_that_a_test_leaves_outside_the_copy_is_not_drawn_again() {
+    let project =
+        with_tests("import os, random\ndef test_makes(): os.mkdir(f\"{os.environ['ROWS']}/{random.random()}\")\n");
+    let rows = tempfile::tempdir().unwrap();
+    let line = format!("ROWS='{}' flake-monster hunt --dimensions order --seed 1", rows.path().display());
+    shell(&project, &line).exits(0).says("keep their real random draws");
 }

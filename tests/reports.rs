@@ -116,7 +116,16 @@ fn a_file_that_cannot_be_written_is_refused_before_any_test_runs() {
 fn one_failed_file_does_not_lose_the_others() {
     let project = Project::fixture(RACE);
     let command = "touch blocked; node --test";
-    let ran = project.run(&["tally", "--runs", "1", "--cmd", command, "--report=blocked/r.md", "--report=r.xml"]);
+    let ran = project.run(&[
+        "tally",
+        "--in-place",
+        "--runs",
+        "1",
+        "--cmd",
+        command,
+        "--report=blocked/r.md",
+        "--report=r.xml",
+    ]);
     ran.exits(2).says("could not write blocked/r.md");
     assert_eq!(cases(&project.read("r.xml")).len(), 2);
 }

@@ -56,10 +56,9 @@ fn vitest_with_the_users_config_and_reporter() {
         "vitest.config.ts",
         "export default () => ({ test: { retry: 2, reporters: ['junit'], outputFile: 'theirs.xml' } });",
     );
-    assert!(
-        finds_the_race(&project, "vitest", "src/search.ts:7")["notes"].to_string().contains("retries are turned off")
-    );
-    assert!(project.read("theirs.xml").contains(RACE));
+    let report = finds_the_race(&project, "vitest; cat theirs.xml", "src/search.ts:7");
+    assert!(report["notes"].to_string().contains("retries are turned off"));
+    assert!(project.read(finding(&report, RACE)["log"].as_str().unwrap()).contains("<testcase"));
 }
 
 #[test]

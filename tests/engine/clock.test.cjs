@@ -49,10 +49,10 @@ test('a pin holds back its own call alone', () => {
 
 test('a new second begins at the chosen read, and no time is added between the reads', () => {
   const { read } = load('boundary', { machine: { clock: 'new_second', crossingRead: 3 } });
-  assert.deepEqual([read(5200), read(5202), read(5202), read(5300, 1)], [6999, 6999, 7001, 7099]);
+  assert.deepEqual([read(5200), read(5202), read(5202), read(5300, 1)], [5999, 5999, 6001, 6099]);
 });
 
-test('a replay sets the date once, and a scan for each test', () => {
+test('a replay sets the date once, and a scan for each test, over a second ahead only if no test reaches outside', () => {
   const second = (/** @type {object} */ fields) => {
     const { read, begin } = load('boundary', fields);
     const first = read(5200);
@@ -60,7 +60,9 @@ test('a replay sets the date once, and a scan for each test', () => {
     return read(5700, 1) - first;
   };
   assert.equal(second({ machine: {}, pins: { 'io:new_second:1:a.js': { 2: 1 } } }), 500);
-  assert.equal(second({ machine: { clock: 'new_second', crossingRead: 2 } }), 2000);
+  const machine = { clock: 'new_second', crossingRead: 2 };
+  assert.equal(second({ machine, outsideFiles: [] }), 1000);
+  assert.equal(second({ machine, outsideFiles: ['db.test.js'] }), 0);
 });
 
 test('a new day begins at local midnight', () => {

@@ -12,7 +12,7 @@ const MOST_PATHS: usize = 2_000;
 /// `directory` is the user's own folder that stands for the one in which the command ran.
 pub(super) fn shown_by(output: &str, relocation: &Relocation, directory: &Path) -> Option<String> {
     static PATH: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"'([^'\n]*[/\\][^'\n]*)'|"([^"\n]*[/\\][^"\n]*)"|((?:\.\.)?/[^\s'":()]+)"#)
+        Regex::new(r#"'([^'"\n]*[/\\][^'"\n]*)'|"([^'"\n]*[/\\][^'"\n]*)"|((?:\.\.)?/[^\s'":()]+)"#)
             .expect("a valid pattern")
     });
     let here = relocation.path_inward(directory)?;

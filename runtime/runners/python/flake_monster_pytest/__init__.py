@@ -5,6 +5,7 @@ from __future__ import annotations
 import pytest
 
 from . import channel, private_copy
+from .outside import Outside
 from .results import Results
 from .seeds import Seeds
 from .selection import Selection
@@ -24,4 +25,5 @@ def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
     if plan.files is not None:
         pluginmanager.register(Selection(plan))
     if plan.random is not None:
+        pluginmanager.register(Outside(plan, log))
         pluginmanager.register(Seeds(plan, log))

@@ -19,6 +19,7 @@ _monotonic_ns = time.monotonic_ns
 
 @dataclass(frozen=True)
 class Copy:
+    folder: Path
     tree: Path
     original: Path
 
@@ -35,6 +36,8 @@ class Plan:
     random: int | None
     generator_seeds: dict[str, int]
     """Seeds that single generators get in place of `random`."""
+    outside_files: list[str] | None
+    """The test files that reach outside the copy, once a run has shown them."""
 
 
 def read_plan() -> Plan | None:
@@ -49,7 +52,7 @@ def read_plan() -> Plan | None:
         return None
     tests, copy = found.get("tests"), found.get("copy")
     return Plan(
-        copy=copy and Copy(tree=Path(copy["tree"]), original=Path(copy["original"])),
+        copy=copy and Copy(*(Path(copy[part]) for part in ("folder", "tree", "original"))),
         events=found["events"],
         is_first_run=found["isFirstRun"],
         files=found.get("files"),
@@ -58,6 +61,7 @@ def read_plan() -> Plan | None:
         workers=found.get("workers"),
         random=found.get("random"),
         generator_seeds=found["generatorSeeds"],
+        outside_files=found.get("outsideFiles"),
     )
 
 

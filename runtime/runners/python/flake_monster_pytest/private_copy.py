@@ -13,7 +13,7 @@ from typing import Any
 from .channel import Copy
 
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_TRUNC
-CHANGES = {"os.chmod", "os.chown", "os.truncate", "os.utime", "sqlite3.connect"}
+CHANGES = {"os.chmod", "os.chown", "os.mkdir", "os.truncate", "os.utime", "sqlite3.connect"}
 
 
 def enter(copy: Copy) -> None:
@@ -23,13 +23,21 @@ def enter(copy: Copy) -> None:
             sys.path[place] = str(copy.tree / folder.relative_to(copy.original))
 
     def before(event: str, args: tuple[Any, ...]) -> None:
-        is_write = event in CHANGES or (event == "open" and args[2] & WRITING)
-        if is_write and isinstance(args[0], (str, bytes, os.PathLike)):
+        if file := written_by(event, args):
             # A bad path is for the call itself to refuse, and a write that gets through is named when the job ends.
             with contextlib.suppress(OSError, ValueError):
-                detach(copy, Path(os.path.abspath(os.fsdecode(args[0]))))
+                detach(copy, file)
 
     sys.addaudithook(before)
+
+
+def written_by(event: str, args: tuple[Any, ...]) -> Path | None:
+    """The file that an audited call is about to change."""
+    is_write = event in CHANGES or (event == "open" and args[2] & WRITING)
+    if is_write and isinstance(args[0], (str, bytes, os.PathLike)) and args[0] != ":memory:":
+        with contextlib.suppress(OSError, ValueError):
+            return Path(os.path.abspath(os.fsdecode(args[0])))
+    return None
 
 
 def detach(copy: Copy, file: Path) -> None:

@@ -1,10 +1,14 @@
-"""Seeds the global generators afresh for each test, so that it draws the same whichever tests ran before it."""
+"""Seeds the global generators afresh for each test, so that it draws the same whichever tests ran before it.
+
+Draws make ids, so a file that reaches outside the copy keeps real ones.
+"""
 
 from __future__ import annotations
 
 import functools
 import importlib.util
 import os
+import pickle
 import random
 import sys
 import zlib
@@ -16,9 +20,13 @@ from typing import Any
 import pytest
 
 from .channel import Log, Plan
+from .names import identify
 
 NUMPY = "numpy.random"
 HASHES = "PYTHONHASHSEED"
+
+# A test may replace it.
+_pickle = pickle.dumps
 
 
 class Seeds:
@@ -26,7 +34,9 @@ class Seeds:
         self._plan = plan
         self._log = log
         self._test = ""
-        self._seeders: dict[str, Callable[[int], None]] = {}
+        self._is_seeded = plan.outside_files == []
+        self._seeders: dict[str, Callable[[int | None], None]] = {}
+        self._real_states: dict[str, bytes] = {}
         log("random")
         if os.environ.get(HASHES) == str(self._seed_of(HASHES)):
             log("generator", name=HASHES)
@@ -57,14 +67,31 @@ class Seeds:
 
     def _reseed(self, generator: str) -> None:
         text = f"{self._seed_of(generator)} {self._test}"
-        self._seeders[generator](zlib.crc32(text.encode(errors="replace")))
+        self._seeders[generator](zlib.crc32(text.encode(errors="replace")) if self._is_seeded else None)
+        if not self._is_seeded:
+            self._real_states[generator] = state_of(generator)
+
+    def _tell_of_real_draws(self) -> None:
+        if any(name in self._seeders and state_of(name) != state for name, state in self._real_states.items()):
+            self._log("unseeded")
+        self._real_states.clear()
+
+    def pytest_collection_finish(self) -> None:
+        self._tell_of_real_draws()
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, None]:
+        outside = self._plan.outside_files
         self._test = item.nodeid
+        self._is_seeded = outside is not None and identify(item.config.rootpath, item.nodeid)[0] not in outside
         for generator in self._seeders:
             self._reseed(generator)
         yield
+        self._tell_of_real_draws()
+
+
+def state_of(generator: str) -> bytes:
+    return _pickle(sys.modules[generator].get_state() if generator == NUMPY else random.getstate())
 
 
 class AfterImport:
