@@ -180,6 +180,6 @@ fn an_id_that_a_test_leaves_outside_the_copy_is_not_drawn_again() {
     let project =
         with_tests("import os, random\ndef test_makes(): os.mkdir(f\"{os.environ['ROWS']}/{random.random()}\")\n");
     let rows = tempfile::tempdir().unwrap();
-    let line = format!("ROWS='{}' flake-monster hunt --dimensions order --seed 1", rows.path().display());
+    let line = format!("ROWS='{}' flake-monster hunt --dimensions environment --seed 1", rows.path().display());
     shell(&project, &line).exits(0).says("keep their real random draws");
 }

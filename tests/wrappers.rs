@@ -76,11 +76,19 @@ setTimeout(() => finish(child.exitCode !== null || child.kill()), 500);";
 }
 
 #[test]
-fn every_clock_shows_the_same_time() {
-    let body = "const start = Date.now(), end = process.uptime() + 0.02; while (process.uptime() < end); const spun = Date.now() - start;
-finish(spun > 0);";
-    prints("true", &[(1, "@same-ms=1")], body);
+fn formats_and_marks_show_the_moved_time() {
     let body = "const format = new Intl.DateTimeFormat('en', { dateStyle: 'short' }), now = new Date();
 finish(format.format() === format.format(now) || Date.now() % 864e5 < 6e4, performance.mark('a').startTime <= performance.now());";
     prints("true true", &[(1, "@new-day=1000")], body);
+}
+
+#[test]
+fn the_date_moves_while_a_loop_watches_the_uptime() {
+    let test = "require('node:test')('takes time', () => {
+  const start = Date.now(), end = process.uptime() + 0.02;
+  while (process.uptime() < end);
+  require('node:assert').ok(Date.now() > start);
+});";
+    let project = Project::new(&[("package.json", "{}"), ("a.test.js", test)]);
+    project.run(&["test", "--seed", "1", "--runs", "1", "--fail-on", "any", "--cmd", "node --test"]).exits(0);
 }
