@@ -77,9 +77,10 @@ setTimeout(() => finish(child.exitCode !== null || child.kill()), 500);";
 
 #[test]
 fn formats_and_marks_show_the_moved_time() {
-    let body = "const format = new Intl.DateTimeFormat('en', { dateStyle: 'short' }), now = new Date();
-finish(format.format() === format.format(now) || Date.now() % 864e5 < 6e4, performance.mark('a').startTime <= performance.now());";
-    prints("true true", &[(1, "@new-day=1000")], body);
+    let body = "const format = new Intl.DateTimeFormat('en', { timeStyle: 'short' }), first = Date.now();
+const before = format.format(Date.now()), shown = format.format(), after = format.format(Date.now());
+finish([before, after].includes(shown), performance.mark('a').startTime <= performance.now());";
+    prints("true true", &[(2, "@new-day=1")], body);
 }
 
 #[test]
