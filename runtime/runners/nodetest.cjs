@@ -165,10 +165,11 @@ function patch(prototype, file, child) {
   }
 
   prototype.postRun = function () {
+    // Node starts the next test from in here.
+    if (started.has(this) && !reported.has(this)) suite.end();
     const result = postRun.apply(this, arguments);
     if (isOurs(this) && !reported.has(this)) {
       reported.add(this);
-      if (started.has(this)) suite.end();
       attempt('node-test', () => report(this));
     }
     return result;
