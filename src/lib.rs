@@ -15,7 +15,9 @@ pub mod report;
 pub mod runner;
 pub mod schedule;
 pub mod stamp;
+mod subject;
 pub mod syntax;
+mod trials;
 
 /// Property tests try the same cases on every run. With PROPTEST_CASES set, they fuzz that many new ones.
 #[cfg(test)]

@@ -2,11 +2,11 @@
 
 use clap::ValueEnum;
 
-use super::trials::Trials;
 use crate::{
     analysis::effort,
     model::{Condition, Disturb, Finding, Mode, Recipe, RunnerChoice, Selection, Timing, TopLevel},
     process::quote,
+    trials::Trials,
 };
 
 /// Sets the finding's replay, and its `inject` command if it has culprits, from its trigger.

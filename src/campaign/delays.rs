@@ -1,10 +1,10 @@
 //! Turns the timing of a condition into the delays that the runner carries out.
 
-use super::sources::Sources;
 use crate::{
     model::{Disturb, Recipe, Seed, SiteKind, Timing},
     runner::Delays,
     schedule::{Machine, Schedule},
+    subject::Sources,
 };
 
 /// The timing that a seed stands for.

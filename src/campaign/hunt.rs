@@ -9,23 +9,26 @@ use anyhow::Result;
 use chrono::{DateTime, Utc};
 
 use super::{
-    command, hint, lookup,
+    command, hint,
     session::{Session, Setup},
     stages::{
-        baseline::{self, Baseline},
         changes,
         confirm::SeededRuns,
-        explain, generator, judge, own_fault, polluter,
+        explain, generator, judge, polluter,
         probes::Probes,
         reach,
         scan::{self, Record, Scanned},
         tabulate, vary,
     },
-    trials::Trials,
 };
 use crate::{
     analysis::effort,
     model::{Cause, Condition, Dimension, Finding, Job, Report, Seed, Selection, Verdict},
+    trials::{
+        Trials,
+        baseline::{self, Baseline},
+        lookup, own_fault,
+    },
 };
 
 /// The worker count that is tried beside 1 unless `--workers` says otherwise.

@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{delays, restore, sources::Sources};
+use super::{delays, restore};
 use crate::{
     instrument::{Fill, Layout},
     model::{Event, Observer, Pin, Recipe, Seed, Site, Timing, listed},
     process::signals,
     project::{Edits, Owner, Project, Workspace},
     runner::Home,
+    subject::Sources,
 };
 
 pub struct Injected {

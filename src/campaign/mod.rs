@@ -8,20 +8,16 @@ mod executor;
 mod hint;
 pub mod hunt;
 pub mod inject;
-mod lookup;
 pub mod merge;
 pub mod prove;
 pub mod repro;
 pub mod restore;
 mod session;
-mod sources;
 mod stages;
-mod subject;
 pub mod tally;
 pub mod test;
 #[cfg(test)]
 mod tests;
-mod trials;
 pub mod why;
 
 pub use session::{Keep, Setup};

@@ -4,13 +4,7 @@ use anyhow::Result;
 
 use super::{
     session::{Session, Setup},
-    stages::{
-        aim,
-        baseline::{self, Baseline},
-        control::{self, Cleared},
-        rerun,
-    },
-    trials::Trials,
+    stages::{aim, rerun},
 };
 use crate::{
     analysis::{Count, effort, order, sleeps::Reach},
@@ -19,6 +13,12 @@ use crate::{
         Verdict, secrets, usage,
     },
     schedule::{self, Schedule},
+    trials::{
+        Trials,
+        baseline::{self, Baseline},
+        control::{self, Cleared},
+        lookup,
+    },
 };
 
 /// Artefacts, broken tests and known flakes claim no flake to be fixed.
@@ -33,7 +33,7 @@ fn needs_proof(finding: &&Finding) -> bool {
 /// `setup` must hold the report's settings. `only` keeps to the findings that it names.
 pub fn run(setup: Setup, report: &Report, only: &[String]) -> Result<Vec<Proof>> {
     let named = |finding: &&Finding| {
-        only.is_empty() || only.iter().any(|name| !super::lookup::matches(name, [&finding.test].into_iter()).is_empty())
+        only.is_empty() || only.iter().any(|name| !lookup::matches(name, [&finding.test].into_iter()).is_empty())
     };
     let mut findings: Vec<_> = report.findings.iter().filter(needs_proof).filter(named).collect();
     // A suspect may have nothing to fix, so it must not fail the proof of another finding.

@@ -3,14 +3,13 @@
 use anyhow::Result;
 
 use super::{
-    lookup,
     session::{Session, Setup},
-    stages::{baseline, ordering, rerun},
-    trials::Trials,
+    stages::rerun,
 };
 use crate::{
     analysis::order,
     model::{Condition, Fact, Rerun, Run, Seed, Selection, TestId, usage},
+    trials::{Trials, baseline, lookup, ordering},
 };
 
 /// What runs beside the test.

@@ -11,15 +11,14 @@ use anyhow::Result;
 use super::{
     executor::{Logs, RealExecutor, Workdir},
     restore,
-    sources::Sources,
-    subject::Subject,
-    trials::{SourcesChanged, Trials},
 };
 use crate::{
     instrument::Layout,
     model::{Event, Observer, Recipe, Report, Seed, Verdict, listed},
     process::signals,
     project::{self, Project, Workspace},
+    subject::{Sources, Subject},
+    trials::{SourcesChanged, Trials},
 };
 
 /// When a workspace outlives its campaign.

@@ -7,18 +7,17 @@ use anyhow::Result;
 use super::{
     command, hint,
     session::{Session, Setup},
-    stages::{
-        baseline::{self, Baseline},
-        ordering, own_fault,
-        scan::Record,
-        tabulate,
-    },
-    trials::Trials,
+    stages::{scan::Record, tabulate},
 };
 use crate::{
     analysis::{Count, order},
     model::{
         Cause, Condition, Event, Finding, Job, Report, RunLine, Seed, Selection, TestId, Timing, Trigger, Verdict,
+    },
+    trials::{
+        Trials,
+        baseline::{self, Baseline},
+        ordering, own_fault,
     },
 };
 

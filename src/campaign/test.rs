@@ -7,21 +7,20 @@ use anyhow::Result;
 use super::{
     session::{Session, Setup},
     stages::{
-        baseline,
         confirm::SeededRuns,
         explain::{self, Explanations},
-        judge, own_fault,
+        judge,
         probes::Probes,
         reach,
         scan::{self, Scanned},
         tabulate,
     },
-    trials::Trials,
 };
 use crate::{
     model::{Cause, Condition, Disturb, Job, Report, Seed, Selection, Verdict, usage},
     project::{changes, select},
     runner::{Ability, RUNNERS, Runner},
+    trials::{Trials, baseline, own_fault},
 };
 
 pub use super::stages::scan::Plan;

@@ -9,12 +9,13 @@ use std::{
 
 use anyhow::Result;
 
-use super::{Executor, Logs, Trial, Workdir};
+use super::{Logs, Workdir};
 use crate::{
-    campaign::subject::Subject,
     model::{Observer, Outcome, Run, TestId, Timing, usage},
     process::Finished,
     project::{self, Project, watch::Watch},
+    subject::Subject,
+    trials::{Executor, Trial},
 };
 
 /// What cmd.exe, npm, pnpm, Yarn, Python, uv and Poetry print when there is nothing of that name to run.

@@ -4,15 +4,15 @@ use std::{collections::BTreeMap, fs, sync::LazyLock, time::Duration};
 
 use anyhow::Result;
 
-use super::{Executor, Trial};
 use crate::{
-    campaign::{sources::Sources, subject::Subject},
     instrument::Layout,
     model::{
         Fact, Failure, Hold, HoldTarget, Outcome, Recipe, Run, Selection, Site, SiteKind, TestId, TestResult, Timing,
         Unreal,
     },
     schedule::Schedule,
+    subject::{Sources, Subject},
+    trials::{Executor, Trial},
 };
 
 pub const SOURCE: &str = "src/app.js";

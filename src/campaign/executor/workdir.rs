@@ -7,15 +7,16 @@ use std::{
 
 use anyhow::Result;
 
-use super::{Injection, Trial};
 use crate::{
     analysis::effort,
-    campaign::{delays, subject::Subject},
+    campaign::delays,
     instrument::Fill,
     model::{Observer, Recipe, Run, Site, SiteKind, Timing},
     process::Finished,
     project::{Edits, Owner, Project, Workspace, sweep::Sweep},
     runner::{Delays, Request, Suite},
+    subject::Subject,
+    trials::{Injection, Trial},
 };
 
 /// Fields drop in order: the files are restored before a copy is removed.

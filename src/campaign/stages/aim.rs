@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{baseline::Baseline, scan::Record};
+use super::scan::Record;
 use crate::{
     analysis::sleeps::{self, Reach},
-    campaign::{subject::Subject, trials::Trials},
     model::{Condition, Moment, Pin, Run, Selection, TestId, Timing},
+    subject::Subject,
+    trials::{Trials, baseline::Baseline},
 };
 
 type OwnPins = Vec<(TestId, Vec<Pin>)>;

@@ -2,11 +2,10 @@
 
 use chrono::NaiveDate;
 
-use super::baseline::Baseline;
 use crate::{
     analysis::{calendar, order},
-    campaign::trials::Trials,
     model::{Cause, Condition, Dimension, Fact, Phase, RareDraw, Run, Seed, Selection, count},
+    trials::{Trials, baseline::Baseline},
 };
 
 /// Behind, ahead by most of a day, and none; then a half hour, southern summer time, and the far west.

@@ -8,8 +8,8 @@ use anyhow::Result;
 use super::{probes::Probes, scan::Record};
 use crate::{
     analysis::{Count, effort, holds},
-    campaign::subject::Subject,
     model::{Fact, Hold, Outcome, Run, Seed, Selection, TestId, Timing},
+    subject::Subject,
 };
 
 /// The least real of the disturbances that can have touched a test in a run.

@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::baseline::Baseline;
 use crate::{
     analysis::effort,
-    campaign::trials::Trials,
     model::{Fact, Run, Selection, TestId, Timing, count},
+    trials::{Trials, baseline::Baseline},
 };
 
 /// `traced` is a disturbed run of all that the job runs. True if the rest has now passed with our text in and no delay.

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use super::{baseline::Baseline, vary::Variations};
+use super::vary::Variations;
 use crate::{
-    campaign::trials::Trials,
     model::{Cause, Condition, Finding, Run},
+    trials::{Trials, baseline::Baseline},
 };
 
 /// A test that needs two of them at once, or more runs than are left, gets no name.

@@ -3,14 +3,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{baseline::Baseline, scan::Record};
+use super::scan::Record;
 use crate::{
     analysis::{
         holds,
         inquiry::{Inquiry, Progress},
     },
-    campaign::subject::Subject,
     model::{Culprit, Hold, Outcome, Phase, Pin, Run, SiteKind, TestId, Unreal},
+    subject::Subject,
+    trials::baseline::Baseline,
 };
 
 #[derive(Clone, Default)]

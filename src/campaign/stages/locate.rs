@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use crate::{
     analysis::{attempts::Company, likeness},
-    campaign::{lookup, trials::Trials},
     model::{Condition, Fact, Run, Selection, Sighting, TestId, usage},
     runner::Runner,
+    trials::{Trials, lookup},
 };
 
 /// A failure of the log, with the project's paths.

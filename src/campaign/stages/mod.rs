@@ -2,10 +2,8 @@
 //! touches a file or a process.
 
 pub mod aim;
-pub mod baseline;
 pub mod changes;
 pub mod confirm;
-pub mod control;
 pub mod explain;
 pub mod focus;
 pub mod generator;
@@ -13,8 +11,6 @@ pub mod inquiries;
 pub mod judge;
 pub mod locate;
 pub mod narrow;
-pub mod ordering;
-pub mod own_fault;
 pub mod polluter;
 pub mod probes;
 pub mod reach;

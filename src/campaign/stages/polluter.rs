@@ -2,11 +2,10 @@
 
 use anyhow::Result;
 
-use super::baseline::Baseline;
 use crate::{
     analysis::{bisect, order},
-    campaign::trials::Trials,
     model::{Cause, Event, Finding, Run, Selection, TestId},
+    trials::{Trials, baseline::Baseline},
 };
 
 /// Names the other test in each finding of order, for as long as the runs last.

@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::baseline::Baseline;
 use crate::{
     analysis::{Count, effort},
-    campaign::trials::Trials,
     model::{Culprit, Run, Selection, TestId, Timing},
+    trials::{Trials, baseline::Baseline},
 };
 
 pub struct Probes<'p, 'a> {

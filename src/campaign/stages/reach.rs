@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::{baseline::Baseline, scan::Record};
+use super::scan::Record;
 use crate::{
-    campaign::{subject::Subject, trials::Trials},
     model::PackageReach,
     project::select,
+    subject::Subject,
+    trials::{Trials, baseline::Baseline},
 };
 
 /// Where tests often load a built copy of the sources from.

@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use crate::{
-    campaign::trials::Trials,
     model::{Event, Outcome, Rerun, Run, RunLine, Seed, TestId},
+    trials::Trials,
 };
 
 /// Makes the run with this index, and gives it with its seed.

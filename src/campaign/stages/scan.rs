@@ -5,16 +5,18 @@ use std::{collections::BTreeSet, time::Duration};
 use anyhow::Result;
 
 use super::{
-    aim,
-    baseline::Baseline,
-    control::{self, Cleared},
-    focus,
+    aim, focus,
     inquiries::{Inquiries, Lead},
 };
 use crate::{
     analysis::effort,
-    campaign::{delays, trials::Trials},
+    campaign::delays,
     model::{Condition, Event, Pin, Recipe, Run, RunLine, Seed, Shard, TestId, Timing, count},
+    trials::{
+        Trials,
+        baseline::Baseline,
+        control::{self, Cleared},
+    },
 };
 
 #[derive(Clone, Debug, Default)]

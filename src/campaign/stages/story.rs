@@ -5,11 +5,11 @@ use crate::{
         holds,
         overtaking::{self, Beat, Overtaking},
     },
-    campaign::sources::Sources,
     model::{
         Culprit, Finding, Happening, Line, Phase, Role, Run, Side, SiteKind, Step, TestId, Timeline, Unreal,
         is_test_path,
     },
+    subject::Sources,
 };
 
 /// How many steps of a run are kept before the culprit, and in all.

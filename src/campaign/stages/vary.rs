@@ -5,15 +5,13 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::{
-    baseline::Baseline,
     changes::{self, Change},
-    ordering,
     scan::Record,
 };
 use crate::{
     analysis::{Classified, Observation, classify, holds, order},
-    campaign::trials::Trials,
     model::{Cause, Event, Fact, Finding, Run, RunLine, Seed, Selection, TestId, Timing, Trigger, Verdict},
+    trials::{Trials, baseline::Baseline, ordering},
 };
 
 pub struct Variations {

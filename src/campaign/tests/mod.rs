@@ -8,9 +8,11 @@ mod verdicts;
 use super::{
     executor::scripted::{self, Race, ScriptedExecutor},
     hunt, test,
+};
+use crate::{
+    model::{Dimension, Finding, Report, Seed},
     trials::Trials,
 };
-use crate::model::{Dimension, Finding, Report, Seed};
 
 const RACE: Race = Race { line: 4, call: 1, margin_ms: 20, reliability: 1.0, instant: false, timer: false };
 

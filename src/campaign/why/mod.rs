@@ -17,7 +17,6 @@ use super::{
     session::{Session, Setup},
     stages::locate,
     test,
-    trials::Trials,
 };
 use crate::{
     analysis::{
@@ -27,6 +26,7 @@ use crate::{
     model::{Event, Job, Mode, Report, Seed, Sighting, TestId, Usage},
     process::signals,
     runner::log::MOST_FAILURES,
+    trials::Trials,
 };
 use answers::Answers;
 

@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
 
-use super::baseline::Baseline;
+use super::{Trials, baseline::Baseline};
 use crate::{
     analysis::{effort, narrow},
-    campaign::trials::Trials,
     model::{Condition, Disturb, Fact, Run, TestId, Timing},
 };
 

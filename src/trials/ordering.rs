@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::baseline::Baseline;
+use super::{Trials, baseline::Baseline};
 use crate::{
     analysis::order,
-    campaign::trials::Trials,
     model::{Condition, Run, Selection, usage},
 };
 

@@ -1,13 +1,18 @@
 //! A job's use of its executor: it keeps to the budget of runs, and keeps the account that the report gives.
 
+pub mod baseline;
+pub mod control;
+mod executor;
+pub mod lookup;
+pub mod ordering;
+pub mod own_fault;
+
 use std::{collections::BTreeSet, time::Duration};
 
 use anyhow::Result;
 
-use super::{
-    executor::{Executor, Injection, Trial},
-    subject::Subject,
-};
+pub use executor::{Executor, Injection, Trial};
+
 use crate::{
     analysis::likeness,
     model::{
@@ -15,6 +20,7 @@ use crate::{
         TestId, Timing, listed, usage,
     },
     schedule,
+    subject::Subject,
 };
 
 #[derive(Debug, thiserror::Error)]

@@ -1,8 +1,11 @@
 //! What a job is about: the sources, and how their tests are run. No stage changes it.
 
+mod sources;
+
 use std::path::PathBuf;
 
-use super::sources::Sources;
+pub use sources::Sources;
+
 use crate::{
     analysis::holds::Footing,
     model::{Hold, Recipe, Timing, Unreal},

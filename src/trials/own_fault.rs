@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::baseline::Baseline;
+use super::{Trials, baseline::Baseline};
 use crate::{
     analysis::effort,
-    campaign::trials::Trials,
     model::{Condition, Fact, Finding, Run, RunnerChoice, Selection, TestId, Verdict, listed},
 };
 

@@ -5,10 +5,9 @@ use std::{collections::BTreeSet, path::Path, sync::LazyLock};
 use anyhow::Result;
 use regex::Regex;
 
-use super::own_fault;
+use super::{Trials, lookup, own_fault};
 use crate::{
     analysis::{Count, effort},
-    campaign::{lookup, trials::Trials},
     model::{Condition, Event, Fact, Run, RunnerChoice, Selection, TestId, Timing, usage},
     runner::{Advice, JAVASCRIPT, Runner},
 };
