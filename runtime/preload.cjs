@@ -35,6 +35,7 @@ function start() {
 
   if (plan.events) outside = require('./guard/outside.cjs');
   attempt('what the tests reach', () => outside?.install(Boolean(tool)));
+  if (plan.tries.length > 0) require('./host/executions.cjs').inherit();
   if (plan.injected) require('./host/engine.cjs').engine();
   require('./disturb/index.cjs').eachDisturbance((disturbance) => disturbance.install?.());
   if (plan.locale) attempt('the locale', tellOfLocale);

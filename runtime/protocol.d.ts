@@ -1,6 +1,6 @@
 // Printed from src/runner/protocol.rs by `UPDATE_PROTOCOL=1 cargo test --lib protocol`.
 
-export type Version = 1;
+export type Version = 2;
 
 /**
  * What the delay engine needs. Injected text carries one, for places that the preload cannot reach.
@@ -119,7 +119,19 @@ outsideFiles?: Array<string>, coarseFileTimes: boolean,
 /**
  * In a job's first run, each process also tells what does not change, such as the files that it loads.
  */
-isFirstRun: boolean, ownPins: Array<OwnPins>,
+isFirstRun: boolean, tries: Array<TestTries>,
+/**
+ * Each test of `tries` runs again and again in its process, with its idle sleeps skipped.
+ */
+warm: boolean,
+/**
+ * The runner waits for what a disturbed test has left running.
+ */
+settles: boolean,
+/**
+ * The keys of the sites at the entry of a function that some caller does not await.
+ */
+unawaitedSites: Array<string>,
 /**
  * Absent in the user's own tree.
  */
@@ -227,11 +239,19 @@ export type RuntimeEvent = { "e": "hello", protocol: number, } | { "e": "runner"
 /**
  * Microseconds on a clock that all processes share.
  */
-at: number, } | { "e": "test" } & TestEnded | { "e": "file", file: string, ok: boolean, } | { "e": "fault" } & Fault | { "e": "uncaught", message: string, } | { "e": "exit", ok: boolean, } | { "e": "reach", key: string, } | { "e": "point", file: string, line: number, } | { "e": "function", key: string, name: string, } | { "e": "hold" } & Held | { "e": "moment" } & Traced | { "e": "busy", file?: string, } | { "e": "moved_date", file?: string, } | { "e": "outside",
+at: number,
+/**
+ * Only in a warm run.
+ */
+execution?: number, } | { "e": "test" } & TestEnded | { "e": "tried" } & Execution | { "e": "file", file: string, ok: boolean, } | { "e": "fault" } & Fault | { "e": "uncaught", message: string, } | { "e": "exit", ok: boolean, } | { "e": "reach", key: string, } | { "e": "point", file: string, line: number, } | { "e": "function", key: string, name: string, } | { "e": "hold" } & Held | { "e": "moment" } & Traced | { "e": "chance" } & Offered | { "e": "more_chances", file?: string, test?: string, } | { "e": "busy", file?: string, } | { "e": "moved_date", file?: string, } | { "e": "outside",
 /**
  * "connects to localhost:5432"
  */
-what: string, file?: string, test?: string, } | { "e": "loaded", files: Array<string>, } | { "e": "generator", name: string, } | { "e": "locales", names: Array<string>, } | { "e": "note", text: string, } | { "e": "unfit", name: string, message: string, } | { "e": "linter" } | { "e": "retries" } | { "e": "browser" } | { "e": "workers" } | { "e": "random" } | { "e": "unseeded" } | { "e": "unknown_locale" } | { "e": "calendar" } | { "e": "file_times" } | { "e": "distorted" };
+what: string,
+/**
+ * It lies beyond this machine.
+ */
+isRemote?: boolean, file?: string, test?: string, } | { "e": "loaded", files: Array<string>, } | { "e": "generator", name: string, } | { "e": "locales", names: Array<string>, } | { "e": "note", text: string, } | { "e": "unfit", name: string, message: string, } | { "e": "linter" } | { "e": "retries" } | { "e": "browser" } | { "e": "workers" } | { "e": "random" } | { "e": "unseeded" } | { "e": "unknown_locale" } | { "e": "calendar" } | { "e": "file_times" } | { "e": "distorted" };
 
 export type TestEnded = { file: string, name: string, status: Status, ms: number, message: string,
 /**
@@ -265,7 +285,7 @@ instant: boolean, unreal?: Unreal,
 /**
  * The file and the test that were running.
  */
-file?: string, test?: string, caller?: Line, detail?: string, calledFrom?: Array<Line>, };
+file?: string, test?: string, execution?: number, caller?: Line, detail?: string, calledFrom?: Array<Line>, };
 
 /**
  * One step in the order of a test's events.
@@ -278,15 +298,11 @@ at: number, unreal?: Unreal,
 /**
  * The length of a timer that this test set, and that fires only once.
  */
-sleptMs?: number,
-/**
- * A later pass through the same site began before this one ended.
- */
-overlapped?: boolean, detail?: string, calledFrom?: Array<Line>,
+sleptMs?: number, detail?: string, calledFrom?: Array<Line>,
 /**
  * The file and the test that were running.
  */
-file?: string, test?: string, };
+file?: string, test?: string, execution?: number, };
 
 export type Happening = "started" | "ended" | "fired" | "held" | "released" | "test_ended";
 
@@ -296,9 +312,39 @@ export type Happening = "started" | "ended" | "fired" | "held" | "released" | "t
 export type Line = { file: string, line: number, };
 
 /**
- * The pins that one test gets in place of all that the rest of the run gets.
+ * The sets of pins that one test gets, one for each execution.
  */
-export type OwnPins = { file: string, name: string, pins: { [key in string]: { [key in number]: number } }, };
+export type TestTries = { file: string, name: string, pins: Array<{ [key in string]: { [key in number]: number } }>, };
+
+/**
+ * A pass through a point that could have gone another way.
+ */
+export type Offered = { key: string, call: number,
+/**
+ * In microseconds, on the clock of the moments.
+ */
+at: number,
+/**
+ * When its wait began, if it is the end of one.
+ */
+began?: number, instant?: boolean, unreal?: Unreal,
+/**
+ * It is the other end of an operation than the one that is usually slow.
+ */
+unusual?: boolean, nextTimerMs?: number, file?: string, test?: string, execution?: number, };
+
+/**
+ * One execution of a test in a warm run has ended.
+ */
+export type Execution = { execution: number, file: string, name: string, status: Status, ms: number, message: string,
+/**
+ * The frames of a failure, one to a line.
+ */
+stack?: string, project?: string,
+/**
+ * The runner's time limit, if that is what failed it.
+ */
+timeLimitMs?: number, };
 
 /**
  * The private copy that the run is made in.
@@ -345,4 +391,4 @@ high: boolean,
  */
 last: boolean, };
 
-export type Phase = "start" | "finish" | "stall" | "before_timer" | "after_timer" | "next_ms" | "same_ms" | "early" | "new_second" | "new_day" | "merge" | "split" | "late_write" | "exit_first" | "date" | "file_time" | "draw";
+export type Phase = "start" | "finish" | "overtaken" | "stall" | "before_timer" | "after_timer" | "next_ms" | "same_ms" | "early" | "new_second" | "new_day" | "merge" | "split" | "late_write" | "exit_first" | "date" | "file_time" | "draw";

@@ -1,23 +1,26 @@
 //! flake-monster finds flaky JavaScript and TypeScript tests. `docs/architecture.md` maps the layers.
 //!
-//! The command line is the interface; these modules serve the binary, its tests and its benchmarks.
+//! The command line is the only interface.
 
-pub mod analysis;
-pub mod campaign;
-pub mod cli;
-pub mod config;
-pub mod instrument;
-pub mod lint;
-pub mod model;
-pub mod process;
-pub mod project;
-pub mod report;
-pub mod runner;
-pub mod schedule;
-pub mod stamp;
+mod analysis;
+mod campaign;
+mod cli;
+mod config;
+mod instrument;
+mod lint;
+mod model;
+mod process;
+mod project;
+mod report;
+mod runner;
+mod schedule;
+mod search;
+mod stamp;
 mod subject;
-pub mod syntax;
+mod syntax;
 mod trials;
+
+pub use cli::main;
 
 /// Property tests try the same cases on every run. With PROPTEST_CASES set, they fuzz that many new ones.
 #[cfg(test)]

@@ -61,13 +61,6 @@ fn fail_on_and_the_config_move_the_gate() {
 }
 
 #[test]
-fn the_schema_lists_every_rule() {
-    let schema: serde_json::Value = serde_json::from_str(include_str!("../schema.json")).unwrap();
-    let ids = flake_monster::lint::RULES.map(|rule| rule.advice.id);
-    assert_eq!(schema["properties"]["lintRules"]["propertyNames"]["enum"], serde_json::json!(ids));
-}
-
-#[test]
 fn an_allow_needs_a_comment_and_a_reason() {
     let repo = Repo::empty();
     let lines = [

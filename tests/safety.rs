@@ -218,7 +218,7 @@ fn a_kept_workspace_holds_its_delays_until_it_is_restored() {
 
 #[test]
 fn bad_input_exits_3_and_names_its_cause() {
-    let cases: [(&[&str], &str); 10] = [
+    let cases: [(&[&str], &str); 9] = [
         (&["--runs", "0"], "--runs"),
         (&["--mode", "heavy"], "heavy"),
         (&["--min-delay", "60"], "minimum delay"),
@@ -226,7 +226,6 @@ fn bad_input_exits_3_and_names_its_cause() {
         (&["nowhere/**/*.js"], "nowhere"),
         (&["../*.js"], "outside the project"),
         (&["--shard", "1/2"], "--seed"),
-        (&["--seed", "1", "--runs", "2", "--shard", "4/4"], "none of the 2 seeds"),
         (&["--cmd", "no-such-runner"], "no-such-runner"),
         (&[], "Missing script"),
     ];
@@ -244,6 +243,8 @@ fn bad_input_exits_3_and_names_its_cause() {
 fn silence_is_never_taken_for_a_clean_result() {
     let project = project();
     project.run(&["test", "--cmd", "exit 1"]).exits(4);
+    let idle_shard = ["test", "--seed", "1", "--runs", "2", "--shard", "4/4", "--cmd", "node --test"];
+    project.run(&idle_shard).exits(3).says("gets no seed");
     project.write("dist/a.js", SOURCE);
     project.run(&["test", "--cmd", "node dist/a.js"]).exits(3).says("no delay ran").says("dist/");
     fs::remove_dir_all(project.root.join("test")).unwrap();

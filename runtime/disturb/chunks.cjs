@@ -4,7 +4,8 @@
 
 const { callerOf } = require('../host/caller.cjs');
 const { plan } = require('../host/plan.cjs');
-const { after, block } = require('../host/time.cjs');
+const { block } = require('../host/time.cjs');
+const { delay } = require('../host/timers.cjs');
 const trace = require('../host/trace.cjs');
 const { addStage } = require('./io/arrivals.cjs');
 const { sendNextLate } = require('./io/departures.cjs');
@@ -33,6 +34,7 @@ let disturbed = 0;
  * @param {number} ms
  */
 function take(point, phase, ms) {
+  if (point) points.offer(point, phase);
   const given = point && (points.pinned(point, phase) || (plan.machine?.chunks === phase && disturbed++ < PER_TEST ? ms : 0));
   if (given) points.record(point, phase, given);
   return given || 0;
@@ -77,7 +79,7 @@ function createStage(stream, next, child) {
     chunks.forEach((chunk) => next(chunk));
   };
   /** @type {(chunk: Buffer, phase: points.Phase, ms: number) => boolean} */
-  const hold = (chunk, phase, ms) => Boolean((held = { chunks: [chunk], phase, timer: after(release, ms) }));
+  const hold = (chunk, phase, ms) => Boolean((held = { chunks: [chunk], phase, timer: delay(release, ms) }));
   /** @param {Buffer | null} chunk */
   const join = (chunk) => {
     const { chunks, phase } = /** @type {NonNullable<typeof held>} */ (held);
@@ -95,7 +97,7 @@ function createStage(stream, next, child) {
     if (!chunk || !point) return next(chunk);
     for (const phase of /** @type {points.Phase[]} */ (child?.exitCode === null ? ['merge', 'exit_first'] : ['merge'])) {
       const ms = take(point, phase, plan.max);
-      if (ms && phase === 'exit_first') child?.once('exit', () => after(release, 1));
+      if (ms && phase === 'exit_first') child?.once('exit', () => delay(release, 1));
       if (ms) return hold(chunk, phase, ms);
     }
     const gap = chunk.length > WHOLE_BYTES[child ? 'pipe' : 'socket'] && take(point, 'split', GAP_MS);
@@ -120,7 +122,7 @@ function spaceWrites() {
     if (point) begun.add(socket);
     // A process may exit just after it prints, so its output cannot be kept for later.
     if (gap && isOutput) block(gap);
-    else if (gap) sendNextLate(socket, (send) => after(send, gap));
+    else if (gap) sendNextLate(socket, (send) => delay(send, gap));
     return Reflect.apply(write, socket, args);
   });
 }

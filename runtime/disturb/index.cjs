@@ -18,7 +18,7 @@ const inHunt = plan.dateShiftMs !== undefined || plan.coarseFileTimes || plan.ra
 const DISTURBANCES = [
   // Both count afresh for each test, before the disturbances that use them.
   { name: 'points', wanted: onMachine || inHunt, load: () => require('./points.cjs') },
-  { name: 'the clocks', wanted: onMachine || plan.dateShiftMs !== undefined, load: () => require('../host/clock.cjs') },
+  { name: 'the clocks', wanted: onMachine || plan.warm || plan.dateShiftMs !== undefined, load: () => require('../host/clock.cjs') },
   // These two only keep delays from what no machine makes late, so every run with delays has them.
   { name: 'wrapped values', wanted: plan.injected, load: () => require('./wrapped-values.cjs') },
   { name: 'immediates', wanted: plan.injected, load: () => require('./immediates.cjs') },

@@ -2,6 +2,7 @@
 // that the user's lines are behind. Each is known by its line and its call, so that a pin can name it.
 'use strict';
 
+const chances = require('../host/chances.cjs');
 const { isIgnored, keyOf } = require('../host/lines.cjs');
 const { describe } = require('../host/origin.cjs');
 const { log, plan } = require('../host/plan.cjs');
@@ -45,6 +46,15 @@ function pinned(point, phase) {
 }
 
 /**
+ * Tells the search that a pin here could change what the program sees.
+ * @param {Point} point
+ * @param {Phase} phase
+ */
+function offer(point, phase) {
+  if (chances.areWanted()) chances.offer({ key: keyOf(phase, point), call: point.call }, point.origin);
+}
+
+/**
  * The milliseconds of any pin with this phase, wherever it is, or 0.
  * @param {Phase} phase
  */
@@ -68,4 +78,4 @@ function record(point, phase, ms) {
 
 const countAfresh = () => calls.clear();
 
-module.exports = { anyPinned, begin: countAfresh, enter: countAfresh, pass, pinned, record };
+module.exports = { anyPinned, begin: countAfresh, enter: countAfresh, offer, pass, pinned, record };

@@ -1,13 +1,15 @@
 // Stalls: the thread loses the processor at a read of a clock, or just before or after a timer is set. Time passes,
 // no other code runs, and timers keep their order.
 //
-// A run of many tests only moves the clocks and the timers on, which takes no time. Its failures are leads. A run of
-// chosen tests, and so every replay, really stops the thread. So does any run whose date may go no further ahead.
+// A seeded run of many tests, and an idle warm one, only move the clocks and the timers on, which takes no time. Their
+// failures are leads. Any other run, and so every replay, really stops the thread.
 'use strict';
 
 const { hashName } = require('../engine/draws.cjs');
+const activity = require('../host/activity.cjs');
 const { callerOf, callersOf, isProgramCalling } = require('../host/caller.cjs');
 const clock = require('../host/clock.cjs');
+const hurry = require('../host/hurry.cjs');
 const { keyOf } = require('../host/lines.cjs');
 const { ofOperation } = require('../host/origin.cjs');
 const { plan } = require('../host/plan.cjs');
@@ -20,13 +22,11 @@ const points = require('./points.cjs');
 const PERIOD = 10;
 /** More stalls than this in one test would be a slow machine, and not a busy one. A long test gets one more each second. */
 const STALLS_PER_TEST = 2;
-/** Finding a caller takes some microseconds, so a test that sets more timers than this has the rest left alone. */
-const TIMERS_PER_TEST = 300;
 /** A function of this name does nothing but wait, so its timer belongs to whoever called it. */
 const SLEEPS = /^(sleep|delay|wait|pause|nap)(Ms|For)?$/;
 const settled = Promise.resolve();
 
-const fresh = (name = '') => ({ turn: hashName(Math, 0, name) >>> 0, stalls: 0, timers: 0, began: now(), hasRead: false });
+const fresh = (name = '') => ({ turn: hashName(Math, 0, name) >>> 0, stalls: 0, began: now(), hasRead: false });
 let test = fresh();
 let afterIsDue = false;
 
@@ -41,21 +41,21 @@ function isDrawn() {
  * @param {points.Phase} phase
  * @param {boolean} matters whether anything could notice a stall here
  */
-function offer(point, phase, matters) {
+function stallAt(point, phase, matters) {
+  if (matters) points.offer(point, phase);
   const ms = points.pinned(point, phase) || (matters && isDrawn() ? plan.max : 0);
   if (!ms) return;
   points.record(point, phase, ms);
-  if (plan.pins || plan.tests || !clock.mayAdvance(ms)) return clock.stall(ms);
-  clock.lead.wall += ms;
-  clock.lead.steady += ms;
-  timers.advance(ms);
+  if (plan.warm && activity.underWay() === 0 && hurry.skip(ms)) return;
+  if (plan.pins || plan.tests || !clock.advance(ms)) clock.stall(ms);
+  else timers.advance(ms);
 }
 
 /** @param {import('../host/caller.cjs').Caller} caller */
 function beforeRead(caller) {
   const point = points.pass('stall', caller);
   if (point && points.pinned(point, 'stall')) point.origin = { callers: callersOf(beforeRead) };
-  if (point) offer(point, 'stall', test.hasRead || timers.anyPending());
+  if (point) stallAt(point, 'stall', test.hasRead || timers.anyPending());
   test.hasRead = true;
 }
 
@@ -75,17 +75,17 @@ function traceTimer(timer, point) {
 /** @param {import('../host/timers.cjs').Timer} timer */
 function beforeTimer(timer) {
   timer.movable = isProgramCalling(beforeTimer, timers.NODE_MODULES);
-  timer.caller = timer.movable && test.timers++ < TIMERS_PER_TEST ? callerOf(beforeTimer, timers.NODE_MODULES) : undefined;
+  timer.caller = timer.movable ? callerOf(beforeTimer, timers.NODE_MODULES) : undefined;
   const point = points.pass('timer', timer.caller);
   if (!point) return;
   traceTimer(timer, point);
-  offer(point, 'before_timer', test.hasRead || timers.anyPending());
+  stallAt(point, 'before_timer', test.hasRead || timers.anyPending());
   // Between two timers of one piece of code, the stall before the second stands for the stall after the first.
   const isFirst = !afterIsDue;
   afterIsDue = true;
   settled.then(() => {
     afterIsDue = false;
-    offer(point, 'after_timer', isFirst);
+    stallAt(point, 'after_timer', isFirst);
   });
 }
 

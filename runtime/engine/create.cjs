@@ -21,18 +21,32 @@ const createEngine = (realm, plan, host) => {
   /** The forced delay that the next call with no argument awaits. @type {unknown} */
   let pending;
 
-  /** @type {(tag: import('./types').Tag) => import('./types').Site} */
-  const siteOf = (tag) => {
+  /** @type {Map<unknown, import('./types').Tagged>} */
+  const known = new realm.Map();
+
+  /** @type {(text: unknown) => import('./types').Tagged} */
+  const learn = (text) => {
+    const tag = readTag(text);
     const planned = plan.delays && tag.key in plan.delays ? plan.delays[tag.key] : plan.min;
-    return sites.get(tag.key, tag.ms === void 0 ? planned : tag.ms, isLiteral(tag.key) ? '' : tag.key);
+    const tagged = { kind: tag.kind, site: sites.get(tag.key, tag.ms === void 0 ? planned : tag.ms, isLiteral(tag.key) ? '' : tag.key) };
+    known.set(text, tagged);
+    return tagged;
   };
+
+  /** @type {(site: import('./types').Site, pass: import('./types').Pass) => unknown} */
+  const pause = (site, pass) => {
+    let waits = false;
+    pending = new Native((resolve) => (waits = pauses.start(site, pass, false, () => resolve(void 0))));
+    return waits && pending;
+  };
+
+  /** @type {(site: import('./types').Site, iterable: unknown) => unknown} */
+  const watchLoop = (site, iterable) => watchSteps(realm, iterable, (step) => watch(site, Kind.ForAwait, step));
 
   /** A promise if the site waits now, and otherwise false, so that a quiet site never yields. @type {(site: import('./types').Site) => unknown} */
   const force = (site) => {
     const pass = sites.pass(site, true);
-    let waits = false;
-    pending = pass && pass.ms && new Native((resolve) => (waits = pauses.start(site, pass, false, () => resolve(void 0))));
-    return waits && pending;
+    return !!pass && pass.ms > 0 && pause(site, pass);
   };
 
   /** @type {import('./types').Engine} */
@@ -46,11 +60,9 @@ const createEngine = (realm, plan, host) => {
       const value = rest[0];
       if (typeof first !== 'string' && rest.length) return value;
       if (first === void 0) return pending;
-      const tag = readTag(first);
-      const site = siteOf(tag);
-      if (tag.kind === Kind.Forced) return force(site);
-      if (tag.kind === Kind.ForAwait) return watchSteps(realm, value, (step) => watch(site, Kind.ForAwait, step));
-      return watch(site, tag.kind, value);
+      const tag = known.get(first) || learn(first);
+      if (tag.kind === Kind.Forced) return force(tag.site);
+      return tag.kind === Kind.ForAwait ? watchLoop(tag.site, value) : watch(tag.site, tag.kind, value);
     },
   };
   return engine;

@@ -23,7 +23,7 @@ const createPauses = (context) => {
       }
       const own = running;
       own.count++;
-      context.host.wait({ e: 'hold', key: site.key, call: pass.call, ms, instant, exact, forced: pass.forced, unreal: pass.unreal, origin: pass.origin }, (waited) => {
+      context.host.wait({ e: 'hold', key: pass.key || site.key, call: pass.call, ms, instant, exact, forced: pass.forced, unreal: pass.unreal, origin: pass.origin }, (waited) => {
         own.count--;
         site.spent += math.max(waited, LEAST_CHARGE_MS);
         done();

@@ -64,17 +64,9 @@ const createWatch = (context, parts) => {
     const rejected = echoIfUnheard(realm, promise);
   };
 
-  return (site, kind, value) => {
-    // This comes first, since looking at a promise that we watch would count as listening to it.
-    const known = standIns.get(/** @type {object} */ (value));
-    if (known) return known;
+  /** @type {(site: import('./types').Site, kind: string, value: unknown, pass: import('./types').Pass) => unknown} */
+  const watchPass = (site, kind, value, pass) => {
     const promise = isPlainPromise(value) && value;
-    if (kind === Kind.HandOff) {
-      if (promise) watchHandOff(promise, site);
-      return value;
-    }
-    const pass = parts.sites.pass(site);
-    if (!pass) return value;
     if (!value || typeof (/** @type {PromiseLike<unknown>} */ (value).then) !== 'function') pass.unreal = 'plain_value';
     // Only `await` takes any stand-in; elsewhere it must be a promise with nothing of its own.
     const isAwaited = kind === Kind.Await || kind === Kind.AwaitStored || kind === Kind.ForAwait;
@@ -93,6 +85,15 @@ const createWatch = (context, parts) => {
     if (kind === Kind.Shared && realm.Object.isExtensible(standIn)) onFirstListener(realm, standIn, start);
     else start();
     return standIn;
+  };
+
+  return (site, kind, value) => {
+    // This comes first, since looking at a promise that we watch would count as listening to it.
+    const known = standIns.get(/** @type {object} */ (value));
+    if (known) return known;
+    if (kind === Kind.HandOff && isPlainPromise(value)) watchHandOff(value, site);
+    const pass = kind !== Kind.HandOff && parts.sites.pass(site);
+    return pass ? watchPass(site, kind, value, pass) : value;
   };
 };
 

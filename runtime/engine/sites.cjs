@@ -12,6 +12,9 @@ const LEAST_DELAY_MS = 10;
 const TIME_PARTS = 10;
 /** What a pass is charged even if it does not wait, since watching a promise takes time too. */
 const PASS_COST_MS = 0.1;
+/** Reading the time costs more than a pass, so after this many a site looks at only one in this many. */
+const HOT_CALLS = 16384;
+const HOT_STRIDE = 256;
 /** In a site's pins, the call number that stands for every call. */
 const EVERY_CALL = 0;
 
@@ -53,10 +56,10 @@ const createSites = (context) => {
     },
     pass: (site, forced, origin) => {
       const call = ++site.calls;
-      if (isSpent(site) || (context.timersAreFake() && !site.isRealIo)) return void 0;
+      if ((call > HOT_CALLS && call % HOT_STRIDE > 0) || isSpent(site) || (context.timersAreFake() && !site.isRealIo)) return void 0;
       site.spent += PASS_COST_MS;
       const pass = { call, ms: delayOfCall(math, plan, site, forced), forced, origin };
-      if (host.passed) host.passed(pass);
+      if (host.passed) host.passed(site, pass);
       return pass;
     },
     reset: () => sites.forEach((site) => (site.calls = site.spent = 0)),

@@ -26,6 +26,11 @@ export interface Tag {
   ms?: number;
 }
 
+export interface Tagged {
+  kind: string;
+  site: Site;
+}
+
 export interface Site {
   key: string;
   hash: number;
@@ -44,8 +49,12 @@ export interface Pass {
   ms: number;
   forced?: boolean;
   unreal?: Held['unreal'];
+  /** The key of its pin, where that is not its site's. */
+  key?: string;
   /** A mock answered on the next turn. */
   isMocked?: boolean;
+  /** In microseconds, on the clock of the trace. */
+  began?: number;
   origin?: Origin;
 }
 
@@ -63,7 +72,7 @@ export interface Host {
   allows(): boolean;
   log(event: RuntimeEvent): void;
   /** The user's code is at a site. Only Node's host keeps a trace. */
-  passed?: (pass: Pass) => void;
+  passed?: (site: Site, pass: Pass) => void;
   /** What a wait is for has ended, and any delay comes next. The host may know better whether it was an operation, and a real one. */
   ended?: (wait: Wait, promise: object, seemsAnOperation: boolean, instant: boolean) => boolean;
   /** Calls `done` once the pending microtasks have run. */

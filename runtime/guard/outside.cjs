@@ -21,14 +21,17 @@ const NODE_ALONE = /^"?([^\s"]*[\\/])?node(\.exe)?"?( [^;&|`$\n]*)?$/;
 const open = new Map();
 /** @type {Set<string>} */
 const told = new Set();
+/** What lies beyond this machine. @type {Set<string>} */
+const remote = new Set();
 /** A tool that starts the runner does work of its own, and no test asks for that. */
 let isTool = false;
 
 /** @param {string} what */
 function tell(what) {
   const { file = trace.inheritedFile, test } = trace.during();
-  if (!told.has(`${file} ${test}`)) log({ e: 'outside', what, file, test });
-  told.add(`${file} ${test}`);
+  const isRemote = remote.has(what);
+  if (!told.has(`${isRemote} ${file} ${test}`)) log({ e: 'outside', what, isRemote, file, test });
+  told.add(`${isRemote} ${file} ${test}`);
 }
 
 /**
@@ -65,6 +68,7 @@ function connect(original, socket, args) {
   const isOwn = pipe ? existsSync(markOf(pipe)) : LOOPBACK.test(name) && existsSync(markOf(port));
   if (!isOwn && ownerBehind(connect) !== 'runner') {
     const what = `connects to ${pipe || `${name || 'localhost'}:${port}`}`;
+    if (!pipe && !LOOPBACK.test(name)) remote.add(what);
     reach(what);
     open.set(socket, what);
   }

@@ -6,8 +6,9 @@ const { syncBuiltinESMExports } = require('node:module');
 const { performance } = require('node:perf_hooks');
 const { callerOf, isProgramCalling } = require('./caller.cjs');
 const { plan } = require('./plan.cjs');
-const { block, now, wallNow } = require('./time.cjs');
+const { block, now, soon, wallNow } = require('./time.cjs');
 const timers = require('./timers.cjs');
+const trace = require('./trace.cjs');
 const { state } = require('./waits.cjs');
 
 /**
@@ -49,6 +50,8 @@ let burst;
 let readsLeft = READS_PER_TEST;
 let blockingWaits = 0;
 let reading = false;
+/** The program has used up its watched reads, and the event loop has not turned since. */
+let isSpinning = false;
 
 const sleeps = () => timers.firedSoFar() + blockingWaits;
 
@@ -79,8 +82,22 @@ function offTheClock(work) {
   return result;
 }
 
+/** A run with tries starts each test at the true date, so there only the test's own file matters. */
+const keepsToTheCopy = () => Boolean(plan.outsideFiles?.every((file) => plan.tries.length > 0 && file && file !== trace.during().file));
+
 /** Whether the date may be moved this much further ahead. @param {number} ms */
-const mayAdvance = (ms) => lead.wall + ms <= FURTHEST_LEAD_MS || plan.outsideFiles?.length === 0;
+const mayAdvance = (ms) => lead.wall + ms <= FURTHEST_LEAD_MS || keepsToTheCopy();
+
+/**
+ * Moves every clock on, if the date may go that far.
+ * @param {number} ms
+ */
+function advance(ms) {
+  if (!mayAdvance(ms)) return false;
+  lead.wall += ms;
+  lead.steady += ms;
+  return true;
+}
 
 /**
  * Sets the date as if the program had been started at another time.
@@ -103,21 +120,38 @@ function stall(ms) {
 }
 
 /**
+ * A read that nobody follows is later than the last that was, so the next is close to neither.
+ * @param {boolean} isWall
+ */
+function unwatched(isWall) {
+  previous = burst = undefined;
+  if (isWall) return lead.wall ? { wall: wallNow() + lead.wall, steady: NaN } : undefined;
+  return lead.steady ? { wall: NaN, steady: now() + lead.steady } : undefined;
+}
+
+/** Until the loop turns, a runner's reads are taken for the program's. Times far ahead would make it end a test. */
+function spin() {
+  if (!plan.warm && Math.max(lead.wall, lead.steady) > FURTHEST_LEAD_MS) return;
+  isSpinning = true;
+  soon(() => (isSpinning = false));
+}
+
+/**
  * @param {Function} below the trap that was called
  * @param {boolean} isWall
  * @returns {Time | undefined} nothing where the real time will do
  */
 function read(below, isWall) {
   const watched = readsLeft > 0 && listeners.length > 0;
-  // A read that nobody follows is later than the last that was, so the next is close to neither.
-  if (!watched && !lead.wall && !lead.steady) return (previous = undefined);
+  if (!watched && (isSpinning || (!lead.wall && !lead.steady))) return unwatched(isWall);
   if (reading) return undefined;
   reading = true;
   const arrived = now();
   try {
     if (!isProgramCalling(below)) return undefined;
+    if (readsLeft === 0) spin();
     const caller = watched ? callerOf(below) : undefined;
-    readsLeft -= Number(watched);
+    readsLeft = Math.max(readsLeft - 1, 0);
     if (caller) for (const listener of listeners) listener.before?.(caller);
     const due = current(arrived);
     const next = { isWall, caller, due, shown: { ...due }, ...waitsSoFar() };
@@ -233,6 +267,14 @@ function enter(global) {
   readsLeft = READS_PER_TEST;
 }
 
+function begin() {
+  readsLeft = READS_PER_TEST;
+  isSpinning = false;
+  if (plan.tries.length === 0 || lead.wall === 0) return;
+  lead.wall = 0;
+  previous = undefined;
+}
+
 function install() {
   patchFineClocks();
   for (const name of ['execFileSync', 'execSync', 'spawnSync']) countAsSleep(require('node:child_process'), name);
@@ -243,6 +285,8 @@ function install() {
 }
 
 module.exports = {
+  advance,
+  begin,
   current,
   enter,
   lead,
@@ -252,7 +296,6 @@ module.exports = {
   stall,
   waitsSoFar,
   install,
-  begin: () => void (readsLeft = READS_PER_TEST),
   lastReading: () => previous,
   /** @param {Listener} listener */
   listen: (listener) => void listeners.push(listener),

@@ -3,22 +3,30 @@
 
 const { createEngine } = require('../engine/create.cjs');
 const { Kind } = require('../engine/tags.cjs');
+const chances = require('./chances.cjs');
 const { describe, ofWait, requests, wrappedValues } = require('./origin.cjs');
+const overtaking = require('./overtaking.cjs');
 const { plan, log } = require('./plan.cjs');
-const { now } = require('./time.cjs');
+const { microseconds, now } = require('./time.cjs');
 const timers = require('./timers.cjs');
 const trace = require('./trace.cjs');
 const waits = require('./waits.cjs');
 
 const KEY = 'flake-monster[jt92-se2j!]';
 
+const unawaitedSites = new Set(plan.unawaitedSites);
+
 /** @type {import('../engine/types').Engine | undefined} */
 let built;
 
 /** @type {NonNullable<import('../engine/types').Host['passed']>} */
-function passed(pass) {
+function passed({ key }, pass) {
   trace.busy();
-  if (!pass.forced && (pass.ms || trace.hasRoom())) pass.origin ??= ofWait(pass.call);
+  if (pass.forced) return void (unawaitedSites.has(key) && chances.offer({ key, call: pass.call }));
+  if (plan.pins) overtaking.passed(key, pass);
+  if (!pass.ms && !trace.hasRoom() && !chances.areWanted()) return;
+  pass.origin ??= ofWait(pass.call);
+  pass.began = microseconds();
 }
 
 /** @type {NonNullable<import('../engine/types').Host['ended']>} */
@@ -33,9 +41,14 @@ function ended({ site, kind, pass }, promise, seemsAnOperation, instant) {
   // Two requests to a mock server can end in one turn, and neither follows from the other.
   const isOperation = (seemsAnOperation && !isWrappedValue) || requests.has(promise);
   if (call && isOperation && trace.hasRoom()) {
-    const overlapped = call < site.calls || undefined;
-    trace.moment({ what: 'ended', key: site.key, call, unreal, overlapped, ...(waits.isHolding() ? describe(origin) : { detail: origin?.detail }) });
+    trace.moment({ what: 'ended', key: site.key, call, unreal, ...(waits.isHolding() ? describe(origin) : { detail: origin?.detail }) });
   }
+  if (call && isOperation && unreal !== 'plain_value' && chances.areWanted()) {
+    const untilTimer = timers.untilFirstOf(timers.pending().filter((timer) => timer.movable));
+    const nextTimerMs = untilTimer < plan.max ? Math.max(Math.round(untilTimer), 0) : undefined;
+    chances.offer({ key: site.key, call, unreal, instant: instant || pass.isMocked, began: pass.began, nextTimerMs }, origin);
+  }
+  if (call && isOperation && plan.pins) overtaking.ended(site.key, pass, instant || Boolean(pass.isMocked));
   return isOperation;
 }
 

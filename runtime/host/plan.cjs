@@ -11,11 +11,11 @@ const { stringify } = JSON;
 const wellFormed = (_, value) => (typeof value === 'string' ? toUSVString(value) : value);
 
 /** @type {import('../protocol').Version} */
-const VERSION = 1;
+const VERSION = 2;
 
 /** Stands in when there is no plan to follow. It has no root, so the process is left alone. @type {import('../protocol').RunPlan} */
 const IDLE = {
-  ...{ protocol: VERSION, root: '', injected: false, io: false, userFiles: [], ignoredLines: {}, skipLinters: false, ordered: false, ownPins: [] },
+  ...{ protocol: VERSION, root: '', injected: false, io: false, userFiles: [], ignoredLines: {}, skipLinters: false, ordered: false, tries: [], warm: false, settles: false, unawaitedSites: [] },
   ...{ testFiles: [], hooks: [], runnerPackages: [], coarseFileTimes: false, isFirstRun: false, refusesOutside: false, generatorSeeds: {} },
   ...{ seed: 0, min: 0, max: 0, share: 0, low: 0, high: 0, chance: 0, spread: 0, limit: 0, patient: false, step: false },
 };
@@ -55,19 +55,6 @@ function log(event) {
   }
 }
 
-const { pins, machine, limit, min, realistic } = plan;
-
-/**
- * Makes the plan that of one test. A test with pins of its own gets those alone, whatever the rest of the run gets.
- * @param {string} file
- * @param {string} [name] nothing while the file loads
- */
-function followTest(file, name) {
-  if (plan.ownPins.length === 0) return;
-  const own = plan.ownPins.find((one) => one.file === file && (name === one.name || name?.startsWith(`${one.name} > `)));
-  Object.assign(plan, own ? { pins: own.pins, machine: machine && {}, limit: 0, min: 0, realistic: undefined } : { pins, machine, limit, min, realistic });
-}
-
 /**
  * Runs a hook; if it throws, the suite goes on without it.
  * @template T
@@ -84,4 +71,4 @@ function attempt(what, work) {
   }
 }
 
-module.exports = { plan, log, attempt, followTest };
+module.exports = { plan, log, attempt };

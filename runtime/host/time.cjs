@@ -8,12 +8,16 @@ const epoch = ticks();
 const { wait } = Atomics;
 const neverSignalled = new Int32Array(new SharedArrayBuffer(4));
 let settingOwnTimer = false;
+let skippedMs = 0;
 
 /** Milliseconds since this thread loaded the preload. */
 const now = () => Number(ticks() - epoch) / 1e6;
 
-/** The time on a clock that all processes share. */
-const microseconds = () => Number(ticks() / 1000n);
+/** The time on a clock that all processes share, apart from the sleeps that a warm one has skipped. */
+const microseconds = () => Number(ticks() / 1000n) + skippedMs * 1000;
+
+/** @param {number} ms */
+const countSkipped = (ms) => void (skippedMs += ms);
 
 /**
  * Stops this thread, as losing the processor would.
@@ -40,4 +44,4 @@ function soon(callback) {
   settingOwnTimer = false;
 }
 
-module.exports = { after, block, soon, isSettingOwnTimer: () => settingOwnTimer, microseconds, now, wallNow: Date.now };
+module.exports = { after, block, countSkipped, soon, isSettingOwnTimer: () => settingOwnTimer, microseconds, now, wallNow: Date.now };

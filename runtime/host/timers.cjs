@@ -2,9 +2,9 @@
 // and of `timers/promises`, and none of a fake clock's.
 'use strict';
 
-const { createHook } = require('node:async_hooks');
 const { clearTimeout } = require('node:timers');
 const { followTimers, isBun } = require('./bun.cjs');
+const { enableHook } = require('./hooks.cjs');
 const { attempt } = require('./plan.cjs');
 const { after, isSettingOwnTimer } = require('./time.cjs');
 
@@ -22,6 +22,8 @@ const { after, isSettingOwnTimer } = require('./time.cjs');
 
 /** Ended timers are dropped when the table has doubled, and not before it has this many. */
 const LEAST_TABLE = 100;
+/** Finding a caller takes some microseconds, so a test that sets more timers than this has the rest left alone. */
+const LOOKS_PER_TEST = 500;
 /** The modules of Node's that stand between a call of `setTimeout` and its async hook. */
 const NODE_MODULES = /^node:(internal\/)?(async_hooks|timers|timers\/promises|abort_controller)$/;
 const { nextTick } = process;
@@ -29,6 +31,8 @@ const settled = Promise.resolve();
 
 /** By async id. @type {Map<number, Timer>} */
 const timers = new Map();
+/** The timers that end our own delays. @type {Set<Timer>} */
+const delays = new Set();
 /** @type {((timer: Timer) => void)[]} */
 const listeners = [];
 /** What each of the program's immediates stands for, by async id. @type {Map<number, Turn>} */
@@ -36,6 +40,7 @@ const immediates = new Map();
 /** @type {() => Turn | undefined} */
 let judgeImmediate = () => undefined;
 let pruneAt = LEAST_TABLE;
+let looks = 0;
 let fired = 0;
 const openTurns = { timer: 0, mock: 0 };
 
@@ -51,10 +56,11 @@ function init(id, type, _trigger, timeout) {
   const turn = type === 'Immediate' && !isSettingOwnTimer() && attempt('timers', judgeImmediate);
   if (turn) immediates.set(id, turn);
   if (type !== 'Timeout' || isSettingOwnTimer()) return;
-  const timer = { timeout, onFire: [] };
+  const isLookedAt = looks++ < LOOKS_PER_TEST;
+  const timer = { timeout, movable: !isLookedAt, onFire: [] };
   timers.set(id, timer);
   // An error in an async hook would end the process.
-  for (const listener of listeners) attempt('timers', () => listener(timer));
+  if (isLookedAt) listeners.forEach((listener) => attempt('timers', () => listener(timer)));
   if (timers.size < pruneAt) return;
   for (const [old, { timeout }] of timers) if (timeout._destroyed) timers.delete(old);
   pruneAt = 2 * timers.size + LEAST_TABLE;
@@ -81,8 +87,6 @@ function before(id) {
   for (const listener of timer.onFire.splice(0)) attempt('timers', listener);
 }
 
-const hook = createHook(/** @type {any} */ ({ init, before, trackPromises: false }));
-
 /** The time by which Node measures its timers. */
 function loopTime() {
   const probe = after(() => {}, 1);
@@ -93,21 +97,42 @@ function loopTime() {
 /** @param {Timer} timer */
 const dueOf = ({ timeout, moved }) => (moved?.start === timeout._idleStart ? moved.due : Number(timeout._idleStart) + timeout._idleTimeout);
 
-const pending = () => [...timers.values()].filter(({ timeout }) => !timeout._destroyed && timeout._idleStart !== null && timeout._idleNext);
+/** @param {Timer} timer */
+const isPending = ({ timeout }) => !timeout._destroyed && timeout._idleStart !== null && Boolean(timeout._idleNext);
+
+const pending = () => [...timers.values()].filter(isPending);
+
+function pendingDelays() {
+  for (const timer of delays) if (timer.timeout._destroyed) delays.delete(timer);
+  return [...delays].filter(isPending);
+}
+
+/**
+ * Sets a timer of ours that keeps its place among the program's when time is moved on.
+ * @param {() => void} callback
+ * @param {number} ms
+ */
+function delay(callback, ms) {
+  const timeout = after(callback, ms);
+  pendingDelays();
+  delays.add({ timeout: /** @type {any} */ (timeout), movable: true, onFire: [] });
+  return timeout;
+}
 
 /** An HTTP server drops its cached `Date` header each second, which wakes nothing. @param {Timer} timer */
 const isHousekeeping = ({ timeout, movable }) => !movable && timeout._onTimeout?.name === 'resetCache';
 
-/** Milliseconds until the next timer. */
-const untilNext = () => pending().filter((timer) => !isHousekeeping(timer)).reduce((first, timer) => Math.min(first, dueOf(timer)), Infinity) - loopTime();
+/** Milliseconds until the first of these. @param {Timer[]} some */
+const untilFirstOf = (some) => some.filter((timer) => !isHousekeeping(timer)).reduce((first, timer) => Math.min(first, dueOf(timer)), Infinity) - loopTime();
 
 /**
- * Makes the program's timers fall due as if `ms` had passed, in the order that they had.
+ * Makes timers fall due as if `ms` had passed, in the order that they had.
  * @param {number} ms
+ * @param {(timer: Timer) => boolean} [isMoved] by default, the program's and our delays
  */
-function advance(ms) {
+function advance(ms, isMoved = (timer) => Boolean(timer.movable)) {
   const start = loopTime();
-  const moving = pending().filter((timer) => timer.movable).map((timer) => ({ timer, due: dueOf(timer) - ms }));
+  const moving = [...pending(), ...pendingDelays()].filter(isMoved).map((timer) => ({ timer, due: dueOf(timer) - ms }));
   for (const { timer, due } of moving.sort((one, other) => one.due - other.due)) {
     const { timeout } = timer;
     const length = timeout._idleTimeout;
@@ -121,9 +146,15 @@ function advance(ms) {
 module.exports = {
   NODE_MODULES,
   advance,
+  countAfresh: () => void (looks = 0),
+  delay,
   drain,
-  untilNext,
-  start: () => (isBun ? followTimers(fire) : void hook.enable()),
+  pending,
+  untilFirstOf,
+  /** Milliseconds until the next timer that is not ours. */
+  untilNext: () => untilFirstOf(pending()),
+  untilNextOrDelay: () => untilFirstOf([...pending(), ...pendingDelays()]),
+  start: () => (isBun ? followTimers(fire) : void enableHook(/** @type {any} */ ({ init, before }))),
   /** @param {(timer: Timer) => void} listener called just before each timer is set */
   onSet: (listener) => void listeners.push(listener),
   /** @param {() => Turn | undefined} judge asked as each immediate is set */

@@ -14,7 +14,7 @@ const FILE_VARIABLE = 'FLAKE_MONSTER_FILE';
 const { env } = process;
 const inheritedFile = env[FILE_VARIABLE];
 
-/** @type {{ file?: string, test?: string }} */
+/** @type {{ file?: string, test?: string, execution?: number }} */
 let during = {};
 let left = MOMENTS_PER_TEST;
 let isKnownBusy = false;
@@ -23,11 +23,12 @@ let isKnownBusy = false;
  * A test starts, or with no name a file loads.
  * @param {string} file
  * @param {string} [test]
+ * @param {number} [execution]
  */
-function enter(file, test) {
+function enter(file, test, execution) {
   isKnownBusy &&= file === during.file;
   if (file !== during.file) env[FILE_VARIABLE] = file;
-  during = { file, test };
+  during = { file, test, execution };
   left = test === undefined ? MOMENTS_PER_FILE : MOMENTS_PER_TEST;
 }
 
@@ -37,7 +38,7 @@ function busy() {
   isKnownBusy = true;
 }
 
-/** @param {Omit<import('../protocol').Traced, 'at' | 'file' | 'test'>} fields */
+/** @param {Omit<import('../protocol').Traced, 'at' | 'file' | 'test' | 'execution'>} fields */
 function moment(fields) {
   const isKept = fields.what === 'held' || fields.what === 'released' || fields.what === 'test_ended';
   if (isKept || left-- > 0) log({ e: 'moment', ...fields, at: microseconds(), ...during });

@@ -4,36 +4,23 @@
 
 const { AsyncResource } = require('node:async_hooks');
 const { clearTimeout } = require('node:timers');
+const activity = require('./activity.cjs');
 const { isBun } = require('./bun.cjs');
 const { callerOf } = require('./caller.cjs');
 const { describe } = require('./origin.cjs');
 const { plan, log } = require('./plan.cjs');
-const sockets = require('./sockets.cjs');
 const { after, now, soon } = require('./time.cjs');
 const timers = require('./timers.cjs');
 const trace = require('./trace.cjs');
 
-const activeResources = process.getActiveResourcesInfo?.bind(process) ?? (() => ['unknown']);
-/** Resources that a runner's own plumbing keeps open, or that we judge in another way. */
-const AMBIENT = /^(Timeout|PipeWrap|TTYWrap|MessagePort|TCPServerWrap|SignalWrap|FSEventWrap|StatWatcher|CloseReq|SimpleWriteWrap|WriteWrap)$/;
-
-/** @typedef {{ deadline: number, floor: number, release: () => void }} Waiter */
+/** @typedef {{ key: string, call: number, deadline: number, floor: number, release: () => void }} Waiter */
 /** @type {Waiter[]} */
 const waiters = [];
 let polling = false;
-const state = {
-  /** Operations on the thread pool, which Node does not list. */
-  operations: 0,
-  spentInTest: 0,
-  spent: 0,
-};
+const state = { spentInTest: 0, spent: 0 };
 
 /** A few delays in a row can outlast a timer that one could not, so the horizon is three delays. */
-function idle() {
-  if (isBun || state.operations > 0 || timers.untilNext() <= 3 * plan.max) return false;
-  const busy = activeResources().filter((name) => !AMBIENT.test(name));
-  return busy.length === 0 || (busy.every((name) => name === 'TCPSocketWrap') && sockets.areSilent(busy.length));
-}
+const idle = () => timers.untilNext() > 3 * plan.max && activity.isIdle();
 
 function poll() {
   polling = false;
@@ -74,6 +61,8 @@ function wait({ origin, ...hold }, done) {
   const deadline = begun + hold.ms;
   /** @type {Waiter} */
   const waiter = {
+    key,
+    call,
     deadline,
     floor: hold.exact || patient() ? deadline : begun + plan.min,
     release() {
@@ -88,7 +77,7 @@ function wait({ origin, ...hold }, done) {
       resume(waited);
     },
   };
-  const timer = after(waiter.release, hold.ms);
+  const timer = timers.delay(waiter.release, hold.ms);
   const later = waiters.findIndex((other) => other.deadline > deadline);
   waiters.splice(later < 0 ? waiters.length : later, 0, waiter);
   if (waiter.floor < deadline) schedulePoll(true);
@@ -97,4 +86,9 @@ function wait({ origin, ...hold }, done) {
 /** Whether a pin is holding anything back. */
 const isHolding = () => Boolean(plan.pins) && waiters.length > 0;
 
-module.exports = { allows, isHolding, state, wait };
+const releaseAll = () => [...waiters].forEach((waiter) => waiter.release());
+
+/** @type {(key: string, call: number) => void} */
+const releaseEarlier = (key, call) => waiters.filter((one) => one.key === key && one.call < call).forEach((one) => one.release());
+
+module.exports = { allows, isHolding, releaseAll, releaseEarlier, state, wait };

@@ -16,7 +16,7 @@ const toPath = (file) => (file.startsWith('file:') ? fileURLToPath(file) : file)
 /** The longest `t.timeout()` of each file. AVA does not say which test set it. @type {Map<string, number>} */
 const longestLimits = new Map();
 /** Tests can have pins of their own only if they run one at a time. */
-const takesTurns = plan.tests?.length === 1 || Boolean(plan.tests && plan.ownPins.length > 0);
+const takesTurns = plan.tests?.length === 1 || Boolean(plan.tests && plan.tries.length > 0);
 /** With any of these AVA runs only its share of the files, as one of several CI jobs. */
 const CI_JOB_COUNTS = ['CI_NODE_TOTAL', 'CIRCLE_NODE_TOTAL', 'BITBUCKET_PARALLEL_STEP_COUNT', 'BUILDKITE_PARALLEL_JOB_COUNT', 'SEMAPHORE_JOB_COUNT'];
 
@@ -173,9 +173,8 @@ function markStarts(prototype, file) {
     }
     suite.begin(file, this.title);
     const result = run.apply(this, arguments);
-    const end = () => (suite.end(), suite.enterBlock(file));
-    Promise.resolve(result).then(end, end);
-    return result;
+    const end = () => (suite.end(), Promise.resolve(suite.settle()).then(() => suite.enterBlock(file)));
+    return Promise.resolve(result).finally(end);
   };
 }
 

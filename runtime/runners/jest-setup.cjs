@@ -8,6 +8,18 @@ const suite = require('vm').runInThisContext('process')[Symbol.for('flake-monste
 /** @type {(node: any) => string[]} */
 const titles = (node) => (node.parent ? [...titles(node.parent), node.name] : []);
 
+/** Settling ends by itself. */
+const LONGEST_HOOK_MS = 2 ** 30;
+
+/**
+ * @param {any} snapshots
+ * @param {string} title
+ */
+function forgetLastExecution(snapshots, title) {
+  require(String('@jest/globals')).jest.clearAllMocks();
+  for (const key of [...(snapshots?._counters?.keys() ?? [])]) if (key.startsWith(title)) snapshots._counters.delete(key);
+}
+
 /** @param {typeof import('../suite/index.cjs')} suite */
 function install(suite) {
   // With `injectGlobals: false` there are none. Jest answers this `require` itself.
@@ -19,14 +31,49 @@ function install(suite) {
   const turnedOff = (/** @type {unknown} */ count) => void (count && suite.note('retries'));
   Object.defineProperty(sandbox, Symbol.for('RETRY_TIMES'), { get: () => 0, set: turnedOff, configurable: true });
 
+  /** @type {WeakMap<object, { series: import('../suite/series.cjs').Series, copies: any[] }>} */
+  const repeated = new WeakMap();
+  /** @param {any} block */
+  const addCopies = (block) => {
+    block.children = block.children.flatMap((/** @type {any} */ node) => {
+      if (node.children) addCopies(node);
+      const series = node.children || node.mode === 'skip' ? undefined : suite.seriesOf(file, titles(node).join(' > '));
+      if (!series) return [node];
+      const copies = Array.from({ length: series.length }, () => ({ ...node, concurrent: false, errors: [] }));
+      for (const copy of copies) repeated.set(copy, { series, copies });
+      return copies;
+    });
+  };
+  /** @param {any} test */
+  const finish = async (test) => {
+    const { series, copies = [] } = repeated.get(test) ?? {};
+    // An error that no assertion threw comes with another, which has the test's place.
+    const [error] = [test.errors[0]].flat();
+    await suite.settle();
+    if (!series) return;
+    suite.conclude(series, { file, name: titles(test).join(' > '), status: test.errors.length > 0 ? 'fail' : 'pass', error });
+    if (series.isOver()) for (const copy of copies.slice(copies.indexOf(test) + 1)) copy.mode = 'skip';
+  };
   /** @param {any} state */
   const prepare = (state) => {
+    const root = state.rootDescribeBlock;
     if (state.describeRetryOptions) state.describeRetryOptions = new WeakMap();
-    if (!suite.plan.tests) return;
     const drop = (/** @type {any} */ node) => (node.mode = 'skip');
-    suite.arrange(state.rootDescribeBlock, { file, children: (node) => node.children, title: (node) => node.name, drop });
+    if (suite.plan.tests) suite.arrange(root, { file, children: (node) => node.children, title: (node) => node.name, drop });
+    if (suite.plan.warm) addCopies(root);
+    // The last of the outermost hooks runs after all of the user's.
+    const hook = { type: 'afterEach', parent: root, asyncError: new Error(), fn: () => finish(running), timeout: LONGEST_HOOK_MS };
+    if (suite.plan.tries.length > 0) root.hooks.push(hook);
   };
-  const begin = (/** @type {any} */ test) => test && suite.begin(file, titles(test).join(' > '));
+  /** @type {any} */
+  let running;
+  /** @param {any} test */
+  const begin = (test) => {
+    if (!(running = test)) return;
+    const series = repeated.get(test)?.series;
+    if (series?.hasBegun()) forgetLastExecution(api.expect.getState().snapshotState, titles(test).join(' '));
+    suite.begin(file, titles(test).join(' > '), series);
+  };
 
   const handlers = sandbox[Symbol.for('EVENT_HANDLERS')];
   if (handlers) {

@@ -29,14 +29,15 @@ function adjust(resolved) {
   if (plan.related && globalConfig.nonFlagArgs.length === 0) {
     Object.assign(globalConfig, { passWithNoTests: true, coverageThreshold: undefined, findRelatedTests: true, nonFlagArgs: plan.related });
   }
-  if (plan.ordered) globalConfig.randomize = false;
+  if (plan.ordered || plan.warm) globalConfig.randomize = false;
+  if (plan.warm) Object.assign(globalConfig, { updateSnapshot: 'none', collectCoverage: false, forceExit: true });
   const workers = suite.workers();
   if (workers) Object.assign(globalConfig, { maxWorkers: workers, runInBand: workers === 1, detectOpenHandles: false });
   // Without a memory limit, Jest runs quick files in band whatever the worker count.
   if (workers) globalConfig.workerIdleMemoryLimit = workers > 1 ? 2 ** 40 : undefined;
   const configs = resolved.configs.map((/** @type {any} */ project) => ({
     ...project,
-    ...(plan.ordered && { randomize: false }),
+    ...((plan.ordered || plan.warm) && { randomize: false }),
     // A project that transforms its dependencies too may take our setup file for an asset.
     transformIgnorePatterns: [...project.transformIgnorePatterns, escapeRegExp(__dirname)],
     setupFiles: [path.join(__dirname, 'jest-early.cjs'), ...project.setupFiles],

@@ -37,7 +37,7 @@ function exitAfterFailures({ prototype }) {
   prototype.run = function (/** @type {((failures: number) => void) | undefined} */ done) {
     prototype.run = run;
     return run.call(this, (/** @type {number} */ failures) => {
-      if (failures > 0) suite.exitIfKeptAlive();
+      if (failures > 0 || plan.warm) suite.exitIfKeptAlive();
       done?.(failures);
     });
   };
@@ -95,16 +95,59 @@ const nameOf = (test) => test.titlePath().filter(Boolean).join(' > ');
 /** @type {(error: any) => number | undefined} */
 const timeLimitOf = (error) => (error?.code === 'ERR_MOCHA_TIMEOUT' ? error.timeout : undefined);
 
+/** @type {WeakMap<object, { series: import('../suite/series.cjs').Series, copies: any[] }>} */
+const repeated = new WeakMap();
+/** @type {{ test: any, errors: unknown[] } | undefined} */
+let running;
+
+/** @param {any} block */
+function addCopies(block) {
+  block.suites.forEach(addCopies);
+  block.tests = block.tests.flatMap((/** @type {any} */ test) => {
+    const series = test.isPending() ? undefined : suite.seriesOf(test.file ?? '', nameOf(test));
+    if (!series) return [test];
+    const copies = [test, ...Array.from({ length: series.length - 1 }, () => test.clone())];
+    for (const copy of copies) repeated.set(copy, { series, copies });
+    return copies;
+  });
+}
+
+function conclude() {
+  const { test, errors = [] } = running ?? {};
+  const { series, copies = [] } = repeated.get(test) ?? {};
+  running = undefined;
+  if (!series) return;
+  suite.conclude(series, { file: test.file ?? '', name: nameOf(test), status: errors.length > 0 ? 'fail' : 'pass', error: errors[0], timeLimitMs: timeLimitOf(errors[0]) });
+  if (series.isOver()) for (const copy of copies.slice(copies.indexOf(test) + 1)) copy.pending = true;
+}
+
+/** The last of the outermost hooks runs after all of the user's. @param {any} root */
+function finishEach(root) {
+  root.afterEach(() => Promise.resolve(suite.settle()).then(conclude));
+  root._afterEach.at(-1).timeout(0);
+}
+
 /**
  * @param {any} runner
  * @param {any} Mocha
  */
 function listen(runner, Mocha) {
   if (plan.files) arrange(runner.suite, Mocha);
+  if (plan.warm) addCopies(runner.suite);
+  if (plan.tries.length > 0) finishEach(runner.suite);
   const report = (/** @type {any} */ test, /** @type {'pass' | 'fail' | 'skip'} */ status, /** @type {unknown} */ error = undefined) =>
     suite.report({ file: test.file ?? '', name: nameOf(test), status, ms: test.duration, error, timeLimitMs: timeLimitOf(error) });
   const settled = new WeakSet();
-  runner.on('test', (/** @type {any} */ test) => test.isPending() || suite.begin(test.file ?? '', nameOf(test)));
+  runner.on('test', (/** @type {any} */ test) => {
+    if (test.isPending()) return;
+    running = { test, errors: [] };
+    suite.begin(test.file ?? '', nameOf(test), repeated.get(test)?.series);
+  });
+  runner.on('fail', (/** @type {any} */ failed, /** @type {unknown} */ error) => {
+    running?.errors.push(error);
+    // Mocha runs no more tests of the block.
+    if (failed.type === 'hook') conclude();
+  });
   runner.on('test end', () => suite.end());
   // A block's `before` hooks belong to its own file, and not to the test that ran last.
   runner.on('suite', (/** @type {any} */ block) => block.file && suite.enterBlock(block.file));

@@ -1,12 +1,12 @@
 // node-tap. Each file has its own process, in which every test is an async resource.
 'use strict';
 
-const { createHook } = require('node:async_hooks');
 const { writeSync } = require('node:fs');
 const path = require('node:path');
 const { inspect } = require('node:util');
 const { isMainThread } = require('node:worker_threads');
 const { add, take } = require('../host/argv.cjs');
+const { enableHook } = require('../host/hooks.cjs');
 const { attempt, log } = require('../host/plan.cjs');
 const { now } = require('../host/time.cjs');
 const { mainScript } = require('../host/tools.cjs');
@@ -46,7 +46,7 @@ function watch() {
     const test = waiting.get(id)?.test;
     if (test?.started && waiting.delete(id) && test.parent && test.cb) attempt('node-tap', () => suite.claim('node-tap') && follow(test, file));
   };
-  suite.lookOutFor('node-tap', createHook(/** @type {any} */ ({ init, before, trackPromises: false })));
+  suite.lookOutFor('node-tap', enableHook({ init, before }));
 }
 
 /** @param {string} file */

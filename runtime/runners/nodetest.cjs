@@ -2,11 +2,11 @@
 // the user's reporters need no change. (The file is not called `node-test`: runners take that for a test.)
 'use strict';
 
-const { createHook } = require('node:async_hooks');
 const childProcess = require('node:child_process');
 const path = require('node:path');
 const { setImmediate } = require('node:timers');
 const { take } = require('../host/argv.cjs');
+const { enableHook } = require('../host/hooks.cjs');
 const { attempt, log, plan } = require('../host/plan.cjs');
 const { mainScript, realPath } = require('../host/tools.cjs');
 const suite = require('../suite/index.cjs');
@@ -85,7 +85,7 @@ function onTestClass(use) {
     hook.disable();
     attempt('node-test', () => use(Object.getPrototypeOf(test)));
   };
-  const hook = suite.lookOutFor('node-test', createHook(/** @type {any} */ ({ init, trackPromises: false })));
+  const hook = suite.lookOutFor('node-test', enableHook({ init }));
 }
 
 /**
@@ -118,6 +118,48 @@ function reportSlowFiles(prototype) {
 const nameOf = (test) => (test.parent.parent ? `${nameOf(test.parent)} > ${test.name}` : test.name);
 
 /**
+ * Follows each test that has tries with copies of it, and gives the series of each.
+ * @param {any} prototype
+ * @param {string} file
+ */
+function addCopies(prototype, file) {
+  const { createSubtest, start } = prototype;
+  /** @type {WeakMap<object, import('../suite/series.cjs').Series>} */
+  const repeated = new WeakMap();
+  /** @type {WeakMap<object, any[]>} */
+  const copiesOf = new WeakMap();
+  prototype.createSubtest = function () {
+    const test = createSubtest.apply(this, arguments);
+    const series = test.constructor.name === 'Suite' || test.skipped ? undefined : suite.seriesOf(file, nameOf(test));
+    if (!series) return test;
+    test.parent.concurrency = 1;
+    const copies = Array.from({ length: series.length - 1 }, () => createSubtest.apply(this, arguments));
+    for (const one of [test, ...copies]) repeated.set(one, series);
+    // A block starts all its tests itself.
+    if (test.parent.constructor.name !== 'Suite') copiesOf.set(test, copies);
+    return test;
+  };
+  prototype.start = function () {
+    return [this, ...(copiesOf.get(this) ?? [])].map((one) => start.call(one)).at(-1);
+  };
+  return repeated;
+}
+
+/**
+ * Makes `test` wait for `work` when its own hooks have run.
+ * @param {any} test
+ * @param {() => unknown} work
+ */
+function afterItsHooks(test, work) {
+  const { runHook } = test;
+  test.hooks?.after?.push({ run() {} });
+  test.runHook = function (/** @type {string} */ kind) {
+    const running = runHook.apply(this, arguments);
+    return kind === 'after' ? running.finally(work) : running;
+  };
+}
+
+/**
  * @param {any} prototype
  * @param {string} file
  * @param {boolean} child
@@ -125,6 +167,8 @@ const nameOf = (test) => (test.parent.parent ? `${nameOf(test.parent)} > ${test.
 function patch(prototype, file, child) {
   const { diagnostic, run, start, postRun } = prototype;
   const started = new WeakSet();
+  const hasEnded = new WeakSet();
+  const repeated = plan.warm ? addCopies(prototype, file) : undefined;
   const reported = new WeakSet();
   let claimed = child;
   /** Tests and hooks. */
@@ -143,12 +187,14 @@ function patch(prototype, file, child) {
     exit?.close();
     if (this.parent || this.constructor.name === 'TestHook') running.add(this);
     if (isOurs(this) && !isSuite(this)) {
-      if (suite.familyRank(file, nameOf(this)) === Infinity && !isInWanted(this.parent)) {
+      const series = repeated?.get(this);
+      if (series?.isOver() || (suite.familyRank(file, nameOf(this)) === Infinity && !isInWanted(this.parent))) {
         this.fn = () => {};
         this.skipped = true;
       } else if (!this.skipped) {
         started.add(this);
-        suite.begin(file, nameOf(this));
+        suite.begin(file, nameOf(this), series);
+        if (plan.settles) afterItsHooks(this, () => (end(this), suite.settle()));
       }
     }
     const result = run.apply(this, arguments);
@@ -157,8 +203,21 @@ function patch(prototype, file, child) {
   };
 
   /** @param {any} test */
+  function end(test) {
+    if (!hasEnded.has(test)) suite.end();
+    hasEnded.add(test);
+  }
+
+  /** @param {any} test */
+  function conclude(test) {
+    const series = repeated?.get(test);
+    const failed = [test, ...test.subtests].find((one) => !one.passed && !one.isTodo);
+    if (series) suite.conclude(series, { file, name: nameOf(test), status: failed ? 'fail' : 'pass', error: failed?.error?.cause ?? failed?.error, timeLimitMs: timeLimitOf(failed) });
+  }
+
+  /** @param {any} test */
   function ended(test) {
-    anyFailed ||= started.has(test) && !test.passed && !test.isTodo;
+    anyFailed ||= started.has(test) && (plan.warm || (!test.passed && !test.isTodo));
     running.delete(test);
     exit?.close();
     if (anyFailed && running.size === 0) exit = suite.exitIfKeptAlive();
@@ -166,7 +225,7 @@ function patch(prototype, file, child) {
 
   prototype.postRun = function () {
     // Node starts the next test from in here.
-    if (started.has(this) && !reported.has(this)) suite.end();
+    if (started.has(this) && !reported.has(this)) attempt('node-test', () => (end(this), conclude(this)));
     const result = postRun.apply(this, arguments);
     if (isOurs(this) && !reported.has(this)) {
       reported.add(this);

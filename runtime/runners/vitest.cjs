@@ -34,7 +34,7 @@ function start({ folder, script }) {
   take(['--bail'], true);
   if (Number(take(['--retry'], true))) suite.note('retries');
   add('--run', '--bail=0', `--config=${path.join(__dirname, 'vitest-config.mjs')}`);
-  if (plan.files || plan.related) {
+  if (plan.files || plan.related || plan.warm) {
     take(['--coverage', '--coverage.enabled', '--passWithNoTests']);
     add('--passWithNoTests', '--coverage.enabled=false');
   }
@@ -144,6 +144,7 @@ const reporter = {
   onInit: (/** @type {any} */ vitest) =>
     void attempt('vitest', () => {
       ignoresUnhandledErrors = vitest.config.dangerouslyIgnoreUnhandledErrors;
+      if (plan.warm) vitest.config.snapshotOptions.updateSnapshot = 'none';
       if (plan.files) vitest.config.sequence.sequencer = Sequencer;
       if (plan.related) vitest.config.related = plan.related.map((file) => file.replaceAll('\\', '/'));
       vitest.projects.forEach(prepare);

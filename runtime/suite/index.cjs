@@ -4,21 +4,33 @@
 const { stripVTControlCharacters } = require('node:util');
 const { eachDisturbance } = require('../disturb/index.cjs');
 const outside = require('../guard/outside.cjs');
+const chances = require('../host/chances.cjs');
 const { KEY, current } = require('../host/engine.cjs');
+const executions = require('../host/executions.cjs');
 const { tellOfSandbox } = require('../host/loaded.cjs');
 const origin = require('../host/origin.cjs');
-const { followTest, plan, log } = require('../host/plan.cjs');
+const overtaking = require('../host/overtaking.cjs');
+const { plan, log } = require('../host/plan.cjs');
 const { sandbox } = require('../host/sandbox.cjs');
 const { after, microseconds } = require('../host/time.cjs');
+const timers = require('../host/timers.cjs');
 const trace = require('../host/trace.cjs');
 const waits = require('../host/waits.cjs');
 const { arrange, chooseFiles, familyRank, fileRank, rank } = require('./selection.cjs');
+const { seriesOf } = require('./series.cjs');
+const settling = require('./settling.cjs');
 
+/** @typedef {import('./series.cjs').Series} Series */
+
+const hurry = plan.warm ? require('../host/hurry.cjs') : undefined;
 /** @type {Set<string>} */
 const announced = new Set();
 let hasClaimed = false;
 /** @type {{ name: string, stop: () => void }[]} */
 const lookouts = [];
+/** The test with pins of its own that has yet to end, and how many of its subtests are running. @type {{ name: string, subtests: number } | undefined} */
+let disturbed;
+let needsSettling = false;
 
 /**
  * Takes over the global object that tests will see.
@@ -39,15 +51,25 @@ function enter(global, file) {
 /**
  * @param {string} file
  * @param {string} [test]
+ * @param {import('../host/executions.cjs').Execution} [execution]
  */
-function resetDelays(file, test) {
+function resetDelays(file, test, execution) {
   current()?.sites.reset();
   current()?.pauses.reset();
   waits.state.spentInTest = 0;
   origin.reset();
-  followTest(file, test);
-  trace.enter(file, test);
+  overtaking.reset();
+  timers.countAfresh();
+  enterStretch(file, test, execution);
   outside.begin();
+}
+
+/** @type {typeof resetDelays} */
+function enterStretch(file, test, execution) {
+  chances.reset();
+  executions.follow(execution);
+  trace.enter(file, test, execution?.id);
+  hurry?.stop();
 }
 
 /**
@@ -55,11 +77,22 @@ function resetDelays(file, test) {
  * numbers whichever tests ran before it.
  * @param {string} file
  * @param {string} name
+ * @param {Series} [series] in a warm run, from a runner that can repeat a test
  */
-function begin(file, name) {
-  resetDelays(file, name);
+function begin(file, name, series) {
+  if (disturbed && name.startsWith(`${disturbed.name} > `)) {
+    disturbed.subtests++;
+    return log({ e: 'began', file, name, at: microseconds() });
+  }
+  const entry = plan.warm ? undefined : executions.entryOf(file, name);
+  const execution = entry === undefined ? series?.execution() : executions.of(entry, 0, executions.Stage.First);
+  resetDelays(file, name, execution);
   eachDisturbance((disturbance) => disturbance.begin?.(file, name));
-  log({ e: 'began', file, name, at: microseconds() });
+  disturbed = execution && !executions.isControl() ? { name, subtests: 0 } : undefined;
+  needsSettling = plan.settles && Boolean(disturbed);
+  if (needsSettling) settling.begin();
+  if (series) hurry?.start();
+  log({ e: 'began', file, name, at: microseconds(), execution: series?.execution().id });
 }
 
 /**
@@ -75,13 +108,34 @@ function beginAlongside(file, name) {
  * Hooks that belong to no one test are about to run.
  * @param {string} file
  */
-function enterBlock(file) {
-  followTest(file);
-  trace.enter(file);
-}
+const enterBlock = (file) => enterStretch(file);
 
 /** The running test's own code has ended, well or not. Its clean-up may follow. */
-const end = () => void (plan.injected && trace.moment({ what: 'test_ended' }));
+function end() {
+  if (disturbed && disturbed.subtests-- > 0) return;
+  disturbed = undefined;
+  chances.close();
+  if (plan.injected) trace.moment({ what: 'test_ended' });
+}
+
+/** The test's clean-up has ended too. A runner that can wait here does, so that the next test starts undisturbed. */
+function settle() {
+  if (!needsSettling || disturbed) return undefined;
+  needsSettling = false;
+  return settling.settle();
+}
+
+/**
+ * One execution of a warm run has its outcome.
+ * @param {Series} series
+ * @param {Result} result
+ */
+function conclude(series, result) {
+  if (series.isOver()) return;
+  hurry?.stop();
+  log({ e: 'tried', ...ended(result), execution: series.execution().id });
+  series.step(result.status !== 'pass');
+}
 
 /**
  * Announces a runner, unless it is itself the subject of a test.
@@ -99,13 +153,13 @@ function claim(name) {
 }
 
 /**
- * An async hook slows every promise, so one that looks out for a runner ends when the process turns out to be another's.
+ * A hook that looks out for a runner ends when the process turns out to be another's.
  * @param {string} name
  * @param {import('node:async_hooks').AsyncHook} hook
  */
 function lookOutFor(name, hook) {
   lookouts.push({ name, stop: () => hook.disable() });
-  return hook.enable();
+  return hook;
 }
 
 /** Tells how this process ends, since the command's exit code may not. The listeners change nothing. */
@@ -148,10 +202,13 @@ function framesIn(stack) {
  */
 
 /** @param {Result} result */
-function report({ error, ms, stack, ...result }) {
+function ended({ error, ms, stack, ...result }) {
   const failure = result.status === 'fail' ? { message: describe(error), stack: framesIn(stack ?? /** @type {any} */ (error)?.stack) } : { message: '' };
-  log({ e: 'test', ...result, ms: ms || 0, ...failure });
+  return { ...result, ms: ms || 0, ...failure };
 }
+
+/** What the runner makes of a test's many executions in a warm run means nothing. @param {Result} result */
+const report = (result) => void (plan.warm || log({ e: 'test', ...ended(result) }));
 
 /**
  * A failure outside any test.
@@ -196,6 +253,7 @@ module.exports = {
   beginAlongside,
   chooseFiles,
   claim,
+  conclude,
   end,
   enter,
   enterBlock,
@@ -209,6 +267,8 @@ module.exports = {
   rank,
   ranOut,
   report,
+  seriesOf,
+  settle,
   tellOfSandbox,
   workers,
   useSourceMaps: (/** @type {typeof sandbox.sourceMapOf} */ lookUp) => void (sandbox.sourceMapOf = lookUp),

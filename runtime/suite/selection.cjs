@@ -5,6 +5,14 @@ const { plan } = require('../host/plan.cjs');
 
 const files = plan.files && new Map(plan.files.map((file, rank) => [file, rank]));
 const tests = plan.tests && new Map(plan.tests.map(([file, name], rank) => [`${file}\0${name}`, rank]));
+/** Each wanted test and each block round one, with the first place that it holds. @type {Map<string, number>} */
+const families = new Map();
+plan.tests?.forEach(([file, name], rank) => {
+  for (const titles = name.split(' > '); titles.length > 0; titles.pop()) {
+    const key = `${file}\0${titles.join(' > ')}`;
+    if (!families.has(key)) families.set(key, rank);
+  }
+});
 
 /** @param {string} file */
 const fileRank = (file) => (files ? (files.get(file) ?? Infinity) : 0);
@@ -23,8 +31,7 @@ const rank = (file, name) => (tests ? (tests.get(`${file}\0${name}`) ?? Infinity
  */
 function familyRank(file, name) {
   if (!plan.tests) return rank(file, name);
-  const index = plan.tests.findIndex(([where, other]) => where === file && (other === name || other.startsWith(`${name} > `)));
-  return index < 0 ? Infinity : index;
+  return families.get(`${file}\0${name}`) ?? Infinity;
 }
 
 /**

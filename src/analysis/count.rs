@@ -4,11 +4,6 @@ use std::ops::Add;
 
 use crate::model::{Run, Tally, TestId};
 
-/// One in twenty, with room for rounding, so that three of three against none of three just passes.
-const CHANCE_FOR_A_STEADY_TEST: f64 = 0.0501;
-/// A test that fails anyway is compared many times, so each comparison must be stricter.
-const CHANCE_FOR_A_FAILING_TEST: f64 = 0.01;
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Count {
     pub failures: u32,
@@ -27,12 +22,6 @@ impl Count {
 
     pub fn always(self) -> bool {
         self.runs > 0 && self.failures == self.runs
-    }
-
-    /// Whether this fails more often than `other`, beyond chance.
-    pub fn exceeds(self, other: Count) -> bool {
-        self.chance_against(other)
-            <= if other.failures == 0 { CHANCE_FOR_A_STEADY_TEST } else { CHANCE_FOR_A_FAILING_TEST }
     }
 
     /// How often luck alone would put this many of all the failures on this side: a one-sided Fisher's exact test.
@@ -74,17 +63,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_difference_needs_enough_runs() {
+    fn the_chance_is_that_of_fishers_test() {
         let count = |(failures, runs)| Count { failures, runs };
-        for (a, b, expected) in [
-            ((3, 3), (0, 3), true),
-            ((2, 2), (0, 3), false),
-            ((3, 4), (0, 4), false),
-            ((10, 10), (3, 10), true),
-            ((7, 10), (3, 10), false),
-            ((0, 0), (0, 0), false),
-        ] {
-            assert_eq!(count(a).exceeds(count(b)), expected, "{a:?} against {b:?}");
+        for (one, other, expected) in [((3, 3), (0, 3), 0.05), ((2, 2), (0, 3), 0.1), ((0, 0), (0, 0), 1.0)] {
+            assert!((count(one).chance_against(count(other)) - expected).abs() < 1e-9, "{one:?} against {other:?}");
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use super::Count;
-use crate::model::{Cause, DelayRange, Proof, Run};
+use crate::model::{At, Cause, DelayRange, Proof, Run, TestId, Tries};
 
 /// Real suites already flake, so a failure in the baseline is seen this many more times before it is believed.
 pub const BASELINE_RERUNS: u32 = 3;
@@ -11,40 +11,71 @@ pub const BASELINE_RERUNS: u32 = 3;
 /// How often the suite must pass with nothing of ours loaded, while it never does with it, for the fault to be ours.
 pub const BARE_RUNS: u32 = 3;
 
-/// How many of a test's failing runs are narrowed before giving up. A fourth rarely shows what three did not.
+/// How many of a test's failures are followed before giving up. A fourth rarely shows what three did not.
 pub const LEADS: usize = 3;
 
-/// How often in a row a milder disturbance must break a test to take the place of the one that was found. A bound
-/// that 1 ms breaks only at times is better shown by the stall.
-pub const TRIES_OF_A_MILDER_CAUSE: usize = 2;
+/// Three failures beside three passes are the least that can differ beyond chance.
+pub const LEAST_FAILURES: u32 = 3;
 
-/// A pass can be luck, so a pinned run that failed once is made at most this often. One that has never passed gets
-/// half as many again, since it is told from a test that often fails by itself only by more runs.
-pub const MOST_PINNED_RUNS: u32 = 10;
+/// A pass can be luck, so a suspect that has failed is tried at most this often. One that has never passed gets half
+/// as many again, since it is told from a test that often fails by itself only by more runs.
+const MOST_CONFIRMING_RUNS: u32 = 10;
 
-/// Narrowing picks out runs that failed, so the first of these is no evidence. A test that fails at random gets the
-/// other four failures, and as many undisturbed passes as there are runs, about once in 500 tries at its worst rate.
-pub const LEAST_PINNED_RUNS: u32 = 5;
+/// The seeded runs that follow an exploration, for forced delays and what only several tests together show.
+pub const SEEDS_AFTER_EXPLORING: u32 = 2;
 
-/// How often in a row a lone culprit must break a test in shared runs. One more run is made as the replay makes it.
-pub const SHARED_FAILURES: u32 = LEAST_PINNED_RUNS - 1;
+/// One whole cycle of schedules, for a suite that cannot be explored.
+pub const SEEDS_ALONE: u32 = 10;
 
-/// How often that test must have passed without its culprit. One more run checks the part of the suite that it is in.
-pub const SHARED_PASSES: u32 = LEAST_PINNED_RUNS - 1;
+/// The search takes a large suite in parts of about this many tests, which bounds its memory.
+pub const TESTS_AT_A_TIME: usize = 2_500;
 
-/// Leaving out idle files takes a run, to check that the rest can do without them. It pays from one file in five.
+/// Under a time budget a part takes about this share of it when run plainly, so that early parts end with results.
+pub const PARTS_IN_A_BUDGET: u32 = 16;
+
+/// The tries of a test under a runner that cannot repeat it. Each is a start of the command, shared with other tests.
+pub const COLD_TRIES: usize = 6;
+
+/// The same for one test that does not bear repeating, for whose sake alone those starts may be made.
+pub const FALLBACK_TRIES: usize = 3;
+
+/// With the baseline, the trace, two seeds and a control, a test that reaches another machine stays within eleven runs.
+pub const REMOTE_TRIES: usize = 5;
+
+/// How many warm tries a test gets, when one keeps the processor for `busy`. Further flips share them.
+pub fn warm_tries(busy: Duration) -> usize {
+    (Duration::from_millis(300).div_duration_f32(busy) as usize).clamp(10, 32)
+}
+
+/// Skipping sleeps pays for a run that is no evidence only where the tests, and not the runner's start, take the time.
+pub fn is_worth_hurrying(baseline: &Run) -> bool {
+    let tests = baseline.results.iter().filter(|(test, _)| !test.is_whole_command());
+    2 * tests.map(|(_, result)| result.duration).sum::<Duration>() >= baseline.duration
+}
+
+/// The changes of a `hunt` leave time to follow what they flip, and for timing.
+pub fn variations_share(budget: Duration) -> Duration {
+    budget / 2
+}
+
+/// A warm run leaves time to confirm what it finds.
+pub fn warm_share(time_left: Duration) -> Duration {
+    time_left / 2
+}
+
+/// What a run's tries may add to its time limit.
+pub fn time_for(tries: &Tries, baseline: &Run) -> Duration {
+    let of_one = |(test, sets): &(TestId, Vec<Vec<At>>)| {
+        let usual = baseline.results.get(test).map_or(Duration::ZERO, |result| result.duration);
+        let held = Duration::from_millis(sets.iter().flatten().map(|at| u64::from(at.ms)).sum());
+        2 * held + (2 * usual + Duration::from_millis(50)) * sets.len() as u32
+    };
+    tries.by_test.iter().map(of_one).sum()
+}
+
+/// Leaving out idle files may take a run, to check that the rest can do without them. It pays from one file in five.
 pub fn is_worth_leaving_out(idle_files: usize, all_files: usize) -> bool {
     idle_files < all_files && 5 * idle_files >= all_files
-}
-
-/// The part of a time budget that the scan may use. Once a failure is open, half is kept for explaining it.
-pub fn scan_share(budget: Duration, has_open_failures: bool) -> Duration {
-    if has_open_failures { budget / 2 } else { budget }
-}
-
-/// About how long the thorough search takes for this many tests, when one run of a test takes `run`.
-pub fn explaining_estimate(run: Duration, tests: usize) -> Duration {
-    run * 3 * LEAST_PINNED_RUNS * tests as u32
 }
 
 /// How often a failure must come with our text, and stay away without it, to be our own damage. One test that fails
@@ -72,53 +103,46 @@ pub fn tries_in_a_part(undisturbed: Count) -> usize {
     if undisturbed.failures > 0 { 4 } else { 2 }
 }
 
-/// How many runs under natural delays make up for those that an artefact spoiled. Each spoiled run is made again, up
-/// to one whole cycle of schedules, and no test is cleared on fewer than half a cycle.
-pub fn confirming_runs(spoiled: usize, fewest_natural_runs: usize) -> usize {
-    spoiled.min(10).max(5_usize.saturating_sub(fewest_natural_runs))
-}
-
 /// How many undisturbed runs look for a failure that delays did not explain. A test that fails at rate p shows it
 /// within 2.4/p runs, 9 times in 10, and 12 runs serve for one that fails one time in five.
 pub fn plain_reruns(seen: Count) -> usize {
     ((2.4 / seen.rate()).ceil() as usize).min(12)
 }
 
-/// Whether some delays raise a test's failure rate beyond chance. The run that narrowing picked is left out.
+/// The one test of significance: whether a test fails more often under a suspect than in the runs of the `contrast`.
 ///
-/// This is asked after each run, and for several leads, so it takes a smaller chance than [`Count::exceeds`] to keep
-/// false culprits under one in a hundred. A test that fails anyway is asked about most often.
-pub fn names_culprits(pinned: Count, undisturbed: Count) -> bool {
-    let fresh = Count { failures: pinned.failures.saturating_sub(1), runs: pinned.runs.saturating_sub(1) };
-    pinned.runs >= LEAST_PINNED_RUNS
-        && fresh.chance_against(undisturbed) <= if undisturbed.failures == 0 { 0.01 } else { 0.002 }
+/// It is asked after each run, and of several leads. So only a clean split of a test that has never flipped by itself
+/// passes at one in twenty, with room for rounding. One that `flips` is asked about most often.
+pub fn is_significant(suspect: Count, contrast: Count, flips: bool) -> bool {
+    let level = match suspect.always() && contrast.failures == 0 {
+        _ if flips => 0.002,
+        true => 0.0501,
+        false => 0.01,
+    };
+    suspect.failures >= LEAST_FAILURES && suspect.chance_against(contrast) <= level
 }
 
-/// The run that would say most about whether some delays break a test.
+/// The side that the next run would say most about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum NextRun {
-    Pinned,
-    Undisturbed,
+pub enum Side {
+    Suspect,
+    Contrast,
 }
 
-/// Nothing once the two sides differ beyond chance, or plainly will not: a replay that fails one time in four is
-/// of no use to anyone.
-pub fn next_run(pinned: Count, undisturbed: Count) -> Option<NextRun> {
-    let shown = names_culprits(pinned, undisturbed);
-    let most = if pinned.always() { MOST_PINNED_RUNS * 3 / 2 } else { MOST_PINNED_RUNS };
-    let hopeless = pinned.runs >= most || pinned.runs >= 4 && pinned.rate() <= undisturbed.rate().max(0.25);
-    let behind = undisturbed.runs < pinned.runs.max(LEAST_PINNED_RUNS);
-    (!shown && !hopeless).then_some(if behind { NextRun::Undisturbed } else { NextRun::Pinned })
+/// For two sides that do not differ beyond chance yet. Nothing once they plainly will not: a replay that fails one time
+/// in four is of no use to anyone.
+pub fn next_side(suspect: Count, contrast: Count) -> Option<Side> {
+    let most = if suspect.always() { MOST_CONFIRMING_RUNS * 3 / 2 } else { MOST_CONFIRMING_RUNS };
+    let is_hopeless = suspect.runs >= most
+        || suspect.runs >= 2 && suspect.failures == 0
+        || suspect.runs >= 4 && contrast.runs >= 4 && suspect.rate() <= contrast.rate().max(0.25);
+    let is_behind = suspect.runs >= LEAST_FAILURES && contrast.runs < suspect.runs;
+    (!is_hopeless).then_some(if is_behind { Side::Contrast } else { Side::Suspect })
 }
 
-/// How often `hunt` repeats a change that flipped a test. Three is the least that can differ beyond chance.
-pub fn hunt_repeats(thorough: bool) -> usize {
-    if thorough { 7 } else { 3 }
-}
-
-/// How many seeds `hunt` tries for timing: one cycle of schedules, or two.
-pub fn hunt_seeds(thorough: bool) -> u32 {
-    if thorough { 20 } else { 10 }
+/// How often `hunt` repeats a change that flipped a test.
+pub fn hunt_repeats(thorough: bool) -> u32 {
+    if thorough { 7 } else { LEAST_FAILURES }
 }
 
 /// Enough runs for a replay to fail 19 times in 20, and at most 100. Workers meet by luck, so a fault between them
@@ -142,15 +166,28 @@ mod tests {
 
     #[test]
     fn both_sides_are_repeated_until_they_differ_or_plainly_will_not() {
-        for (pinned, undisturbed, expected) in [
-            (count(1, 1), count(0, 1), Some(NextRun::Undisturbed)),
-            (count(3, 3), count(0, 5), Some(NextRun::Pinned)),
-            (count(5, 5), count(0, 5), None),
-            (count(4, 6), count(0, 5), Some(NextRun::Undisturbed)),
+        for (suspect, contrast, expected) in [
+            (count(1, 1), count(0, 1), Some(Side::Suspect)),
+            (count(3, 3), count(0, 2), Some(Side::Contrast)),
+            (count(4, 6), count(0, 5), Some(Side::Contrast)),
+            (count(0, 2), count(0, 5), None),
             (count(1, 4), count(0, 5), None),
             (count(6, 10), count(3, 10), None),
         ] {
-            assert_eq!(next_run(pinned, undisturbed), expected, "{pinned:?} against {undisturbed:?}");
+            assert_eq!(next_side(suspect, contrast), expected, "{suspect:?} against {contrast:?}");
+        }
+    }
+
+    #[test]
+    fn three_failures_beside_three_passes_are_enough_only_for_a_test_that_never_flipped() {
+        for (suspect, contrast, flips, expected) in [
+            (count(3, 3), count(0, 3), false, true),
+            (count(2, 2), count(0, 30), false, false),
+            (count(4, 5), count(0, 5), false, false),
+            (count(3, 3), count(0, 3), true, false),
+            (count(6, 6), count(0, 6), true, true),
+        ] {
+            assert_eq!(is_significant(suspect, contrast, flips), expected, "{suspect:?} against {contrast:?}");
         }
     }
 
@@ -159,10 +196,5 @@ mod tests {
         assert_eq!([count(5, 10), count(1, 4), count(1, 100)].map(plain_reruns), [5, 10, 12]);
         assert_eq!([1.0, 0.5, 0.001].map(|rate| replay_runs(rate, Cause::Order)), [1, 6, 100]);
         assert_eq!([count(5, 10), count(1, 20)].map(proof_runs), [30, 60]);
-    }
-
-    #[test]
-    fn spoiled_runs_are_made_up_for() {
-        assert_eq!([confirming_runs(2, 8), confirming_runs(1, 0), confirming_runs(30, 0)], [2, 5, 10]);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use super::{Nature, sleeps};
+use super::sleeps;
 use crate::model::{Fact, Happening, Hold, Moment, Run, Selection, TestId, Unreal};
 
 /// More delays than this, all needed at once, are a slowdown and not a race.
@@ -10,6 +10,33 @@ pub const MOST_CULPRITS: usize = 3;
 /// The share of a time limit that a test's usual time and our delays must fill for the time-out to be our doing.
 /// It is below 1 because a loaded machine stretches both.
 const SHARE_OF_LIMIT: f32 = 0.75;
+
+/// What a set of disturbances stands for, the most real first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Nature {
+    /// What a real machine does.
+    Real,
+    /// A wait that is over at once today taking any time at all.
+    Instant,
+    /// An async call that nobody awaits not finishing at once.
+    Unawaited,
+    /// One timer being late alone.
+    LateTimer,
+    /// A yield that the code does not have.
+    Forced,
+    /// Our delays adding up to a time limit.
+    Slowdown,
+}
+
+impl Nature {
+    pub fn may_gate(self) -> bool {
+        self < Nature::LateTimer
+    }
+
+    pub fn is_an_artefact(self) -> bool {
+        self > Nature::LateTimer
+    }
+}
 
 /// What the code does at the place of a delay.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,19 +66,15 @@ pub fn within<'r>(run: &'r Run, test: &TestId, scope: &Selection) -> Vec<&'r Hol
     }
 }
 
-/// Whether anything else happened in `test` while this delay ran. If not, it changed no order, and only took time.
-pub fn is_contested(hold: &Hold, run: &Run, test: &TestId) -> bool {
-    let mut from_it = run.moments_of(test).into_iter().skip_while(|one| !marks(one, Happening::Held, hold)).skip(1);
-    from_it.next().is_none_or(|next| !marks(next, Happening::Released, hold))
-}
-
-pub fn ends_in_its_test(hold: &Hold, run: &Run, test: &TestId) -> bool {
-    let mut within = run.moments_of(test).into_iter().take_while(|moment| moment.what != Happening::TestEnded);
-    within.any(|moment| marks(moment, Happening::Released, hold))
-}
-
-fn marks(moment: &Moment, what: Happening, hold: &Hold) -> bool {
-    moment.what == what && moment.call == hold.call && moment.target.as_ref() == Some(&hold.target)
+/// Whether the try that made `run` left work behind which the `control` had ended within the test.
+pub fn leaves_work(run: &Run, control: &Run, test: &TestId) -> bool {
+    let is_within = |moment: &&Moment| moment.what != Happening::TestEnded;
+    let usual: Vec<_> = control.moments_of(test).into_iter().take_while(is_within).collect();
+    run.moments_of(test).into_iter().skip_while(is_within).any(|late| match late.what {
+        Happening::Released => true,
+        Happening::Fired => usual.iter().any(|one| one.what == Happening::Fired && one.target == late.target),
+        _ => false,
+    })
 }
 
 /// Whether the date was set for `test`, or for an earlier one of its file.
@@ -127,6 +150,8 @@ mod tests {
             during: Some(test()),
             caller: None,
             origin: Default::default(),
+            function: String::new(),
+            execution: 0,
         }
     }
 
@@ -146,8 +171,7 @@ mod tests {
     #[test]
     fn a_timer_that_only_the_delay_lets_fire_is_a_time_limit() {
         let with = |happenings: &[Happening]| {
-            let target =
-                HoldTarget::Io { file: "src/a.js".into(), line: 1, phase: Phase::BeforeTimer, function: "f".into() };
+            let target = HoldTarget::Io { file: "src/a.js".into(), line: 1, phase: Phase::BeforeTimer };
             let moment = |&what| Moment {
                 what,
                 target: Some(target.clone()),
@@ -155,7 +179,7 @@ mod tests {
                 at_ms: 0.0,
                 unreal: None,
                 slept_ms: None,
-                overlapped: false,
+                execution: 0,
                 origin: Default::default(),
                 during: Some(test()),
             };

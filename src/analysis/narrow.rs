@@ -1,12 +1,17 @@
 //! Shrinks a failing set to the fewest items that still fail.
 
+use std::{
+    pin::pin,
+    task::{Context, Poll, Waker},
+};
+
 /// `items` must be known to fail, and keep their order. Only a failure ever shrinks the set, so a
 /// lucky pass costs time and never a wrong answer. Before an item is declared needed, the pass
 /// without it is seen `repeats` times. One culprit among n takes at most 2·log₂ n runs.
-pub fn narrow<T: Clone, E>(
+pub async fn narrow<T: Clone, E>(
     mut items: Vec<T>,
     repeats: u32,
-    mut fails: impl FnMut(&[T]) -> Result<bool, E>,
+    mut fails: impl AsyncFnMut(&[T]) -> Result<bool, E>,
 ) -> Result<Vec<T>, E> {
     let mut parts = 2;
     while items.len() > 1 {
@@ -17,7 +22,7 @@ pub fn narrow<T: Clone, E>(
         let mut smaller = None;
         for part in (0..tries).flat_map(|_| (0..parts).rev()) {
             let rest = without(part);
-            if fails(&rest)? {
+            if fails(&rest).await? {
                 smaller = Some(rest);
                 break;
             }
@@ -32,19 +37,29 @@ pub fn narrow<T: Clone, E>(
 }
 
 /// The same in log₂ n runs and one more, if one item alone is to blame. It takes the half that it has not tried on
-/// trust, so the result is checked, and anything else is left to [`narrow`]. An empty result means that nothing fails.
-pub fn bisect<T: Clone, E>(items: Vec<T>, mut fails: impl FnMut(&[T]) -> Result<bool, E>) -> Result<Vec<T>, E> {
+/// trust, so the result is checked. It is empty if no item fails alone.
+pub async fn bisect<T: Clone, E>(
+    items: Vec<T>,
+    mut fails: impl AsyncFnMut(&[T]) -> Result<bool, E>,
+) -> Result<Vec<T>, E> {
     let (mut left, mut has_failed) = (&items[..], false);
     while left.len() > 1 {
         let (first, second) = left.split_at(left.len() / 2);
-        has_failed = fails(second)?;
+        has_failed = fails(second).await?;
         left = if has_failed { second } else { first };
     }
-    if left.is_empty() || has_failed || fails(left)? {
+    if left.is_empty() || has_failed || fails(left).await? {
         return Ok(left.into());
     }
-    let several = narrow(items, 1, &mut fails)?;
-    Ok(if fails(&several)? { several } else { Vec::new() })
+    Ok(Vec::new())
+}
+
+/// The result of a search whose questions are all answered at once.
+pub fn at_once<T>(search: impl Future<Output = T>) -> T {
+    match pin!(search).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(result) => result,
+        Poll::Pending => unreachable!("the search waited for an answer"),
+    }
 }
 
 #[cfg(test)]
@@ -59,25 +74,25 @@ mod tests {
     fn one_culprit_among_200_takes_a_logarithmic_number_of_runs() {
         for culprit in 0..200 {
             let mut runs = 0;
-            let found = narrow((0..200).collect(), 2, |items: &[u32]| {
+            let found = narrow((0..200).collect(), 2, async |items: &[u32]| {
                 runs += 1;
                 Ok::<_, Infallible>(items.contains(&culprit))
             });
-            assert_eq!(found, Ok(vec![culprit]));
+            assert_eq!(at_once(found), Ok(vec![culprit]));
             assert!(runs <= 16, "{runs} runs for {culprit}");
         }
     }
 
     #[test]
-    fn bisection_names_one_of_500_in_ten_runs_and_still_finds_a_pair() {
+    fn bisection_names_one_of_500_in_ten_runs_and_none_of_a_pair() {
         for planted in (0..500).map(|one| vec![one]).chain([vec![3, 400]]) {
             let mut runs = 0;
-            let found = bisect((0..500).collect(), |items: &[u32]| {
+            let found = at_once(bisect((0..500).collect(), async |items: &[u32]| {
                 runs += 1;
                 Ok::<_, Infallible>(planted.iter().all(|one| items.contains(one)))
-            });
-            assert!(planted.len() > 1 || runs <= 10, "{runs} runs for {planted:?}");
-            assert_eq!(found, Ok(planted));
+            }));
+            assert!(runs <= 10, "{runs} runs for {planted:?}");
+            assert_eq!(found, Ok(if planted.len() == 1 { planted } else { Vec::new() }));
         }
     }
 
@@ -88,8 +103,8 @@ mod tests {
         fn planted_culprits_are_found_under_a_noisy_oracle(planted in prop::collection::btree_set(0..60u32, 1..=2), noise: u64) {
             let mut luck = fastrand::Rng::with_seed(noise);
             // Three runs in ten pass although they should fail.
-            let oracle = |items: &[u32]| Ok::<_, Infallible>(planted.iter().all(|one| items.contains(one)) && luck.u8(..10) >= 3);
-            prop_assert_eq!(narrow((0..60).collect(), 10, oracle), Ok(planted.iter().copied().collect()));
+            let oracle = async |items: &[u32]| Ok::<_, Infallible>(planted.iter().all(|one| items.contains(one)) && luck.u8(..10) >= 3);
+            prop_assert_eq!(at_once(narrow((0..60).collect(), 10, oracle)), Ok(planted.iter().copied().collect()));
         }
     }
 }

@@ -94,7 +94,7 @@ mod tests {
                 at_ms,
                 unreal: None,
                 slept_ms: None,
-                overlapped: false,
+                execution: 0,
                 origin,
                 during: None,
             };

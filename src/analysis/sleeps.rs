@@ -4,10 +4,15 @@ use crate::model::{Happening, HoldTarget, Moment, Unreal, is_test_path};
 
 /// A test's sleep is outlasted if it is at most this many times `--max-delay`. A longer one is taken to be safe.
 pub const LONGEST_IN_DELAYS: u32 = 10;
-/// They are all late in one run, and must not add up to the test's time limit.
-const MOST_WAITS: usize = 4;
+/// Each gets a try of its own.
+const MOST_WAITS: usize = 16;
 /// How far past the sleep a wait ends at least. In a test that runs alone and cold, the sleep can start this much later.
 const LEAST_SLACK_MS: u32 = 100;
+
+/// A delay that only just breaks a test is made half as long again. Any longer one is there to outlast a sleep.
+pub fn longest_usual_ms(max_delay_ms: u32) -> u32 {
+    max_delay_ms.saturating_add(max_delay_ms / 2)
+}
 
 /// What to try on the sleeps of one test.
 #[derive(Clone, Copy, Debug)]
@@ -21,7 +26,7 @@ pub struct Reach {
 }
 
 impl Reach {
-    pub fn of_a_scan(max_delay_ms: u32) -> Reach {
+    pub fn usual(max_delay_ms: u32) -> Reach {
         let longest_sleep_ms = max_delay_ms.saturating_mul(LONGEST_IN_DELAYS);
         Reach { max_delay_ms, longest_sleep_ms, late_timers: false, stalls: false }
     }
@@ -35,7 +40,7 @@ pub fn sleep_of(moment: &Moment) -> Option<u32> {
     moment.slept_ms.filter(|_| by_a_test)
 }
 
-/// Each with its delay in milliseconds. The seeds' own delays outlast the shorter sleeps.
+/// Each with its delay in milliseconds. The usual delays outlast the shorter sleeps.
 pub fn racing<'m>(moments: &[&'m Moment], reach: Reach) -> Vec<(&'m Moment, u32)> {
     let lengths = reach.max_delay_ms / 5 * 4..=reach.longest_sleep_ms;
     let sleeps = moments.iter().filter_map(|one| Some((one.at_ms, sleep_of(one).filter(|ms| lengths.contains(ms))?)));
@@ -47,7 +52,7 @@ pub fn racing<'m>(moments: &[&'m Moment], reach: Reach) -> Vec<(&'m Moment, u32)
     };
     let mut found: Vec<(&Moment, u32)> = Vec::new();
     for (woke, length) in sleeps {
-        // The work may end just before the sleep begins, and the run's own delays may have stretched that gap.
+        // The work may end just before the sleep begins.
         let earliest = woke - f64::from(length) - 2.0 * f64::from(reach.max_delay_ms);
         let racers = moments.iter().filter(|one| can_be_late(one) && (earliest..woke).contains(&one.at_ms));
         for &moment in racers {
@@ -61,16 +66,6 @@ pub fn racing<'m>(moments: &[&'m Moment], reach: Reach) -> Vec<(&'m Moment, u32)
     let mut chosen: Vec<_> = found.into_iter().rev().step_by(spread).collect();
     chosen.reverse();
     chosen
-}
-
-/// How much longer a delay must be that ended in the middle of a sleep, as on a loaded machine it may.
-pub fn shortfall_ms(moments: &[&Moment]) -> Option<u32> {
-    let released = with_own_delays(moments).find(|moment| moment.what == Happening::Released)?.at_ms;
-    let is_around = |sleep: &&&Moment| {
-        sleep_of(sleep).is_some_and(|ms| (sleep.at_ms - f64::from(ms)..sleep.at_ms).contains(&released))
-    };
-    let sleep = moments.iter().find(is_around)?;
-    Some((sleep.at_ms - released) as u32 + LEAST_SLACK_MS)
 }
 
 /// Whether a sleep ended while something was held back. If none did, the delay raced no sleep, and was only too long.
@@ -96,8 +91,7 @@ mod tests {
     use crate::model::{Origin, Phase};
 
     fn moment(what: Happening, at_ms: f64, file: &str, slept_ms: Option<u32>) -> Moment {
-        let target =
-            HoldTarget::Io { file: file.into(), line: at_ms as u32, phase: Phase::Finish, function: "f".into() };
+        let target = HoldTarget::Io { file: file.into(), line: at_ms as u32, phase: Phase::Finish };
         Moment {
             what,
             target: Some(target),
@@ -105,7 +99,7 @@ mod tests {
             at_ms,
             unreal: None,
             slept_ms,
-            overlapped: false,
+            execution: 0,
             origin: Origin::default(),
             during: None,
         }
@@ -114,7 +108,7 @@ mod tests {
     fn delays(wait_at: f64, sleeper: &str, sleep_ms: u32) -> Vec<u32> {
         let wait = moment(Happening::Ended, wait_at, "src/a.js", None);
         let sleep = moment(Happening::Fired, 1000.0 + f64::from(sleep_ms), sleeper, Some(sleep_ms));
-        racing(&[&wait, &sleep], Reach::of_a_scan(50)).into_iter().map(|(_, ms)| ms).collect()
+        racing(&[&wait, &sleep], Reach::usual(50)).into_iter().map(|(_, ms)| ms).collect()
     }
 
     #[test]
@@ -124,7 +118,7 @@ mod tests {
     }
 
     #[test]
-    fn other_timers_and_other_waits_are_left_to_the_seeds() {
+    fn other_timers_and_other_waits_get_no_longer_delay() {
         for (wait_at, sleeper, sleep_ms) in [
             (1002.0, "src/b.js", 150),
             (1002.0, "a.test.js", 20),
@@ -133,16 +127,6 @@ mod tests {
         ] {
             assert_eq!(delays(wait_at, sleeper, sleep_ms), [0; 0], "{wait_at} {sleeper} {sleep_ms}");
         }
-    }
-
-    #[test]
-    fn a_delay_falls_short_only_if_it_ends_during_a_sleep() {
-        let sleep = moment(Happening::Fired, 1100.0, "a.test.js", Some(100));
-        let held = moment(Happening::Held, 900.0, "src/a.js", None);
-        let earlier = moment(Happening::Released, 800.0, "src/b.js", None);
-        let released = |at_ms| Moment { what: Happening::Released, at_ms, ..held.clone() };
-        let shortfall = |at_ms| shortfall_ms(&[&earlier, &held, &released(at_ms), &sleep]);
-        assert_eq!([990.0, 1070.0, 1110.0].map(shortfall), [None, Some(130), None]);
     }
 
     #[test]

@@ -1,8 +1,8 @@
-//! Tabulates a scan: which test passed and failed in which run.
+//! Tabulates a job's seeded runs: which test passed and failed in which run.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{Analysis, FlakyTest, Run, RunRow, Seed, SettledTest, TestId};
+use crate::model::{Analysis, Finding, FlakyTest, Run, RunRow, Seed, SettledTest, TestId, Verdict};
 
 const STABLE: &str = "stable-pass";
 const ALWAYS_FAILING: &str = "always-failing";
@@ -56,11 +56,19 @@ impl History {
         }
     }
 
-    /// `broken` holds the tests that never pass, undisturbed either.
-    pub fn analysis(mut self, broken: &BTreeSet<TestId>) -> Analysis {
-        for test in broken {
-            self.tests.entry(test.clone()).or_default();
-        }
+    /// Lists tests that may have been in no run.
+    pub fn add_tests<'t>(&mut self, tests: impl Iterator<Item = &'t TestId>) {
+        tests.for_each(|test| _ = self.tests.entry(test.clone()).or_default());
+    }
+
+    /// A test that has a verdict is listed by that too, whatever it did in these runs.
+    pub fn analysis(mut self, findings: &[Finding]) -> Analysis {
+        let with = |wanted: &dyn Fn(Verdict) -> bool| -> BTreeSet<_> {
+            findings.iter().filter(|finding| wanted(finding.verdict)).map(|finding| &finding.test).collect()
+        };
+        let broken = with(&|verdict| verdict == Verdict::DeterministicFail);
+        let accused = with(&|verdict| verdict <= Verdict::Suspect);
+        self.add_tests(broken.union(&accused).copied());
         let mut analysis = Analysis { total_tests: self.tests.len(), ..Analysis::default() };
         for (test, runs) in self.tests {
             let with = |outcome: bool| {
@@ -69,10 +77,10 @@ impl History {
             let missed_runs = self.runs.iter().copied().filter(|index| !runs.contains_key(index)).collect();
             if broken.contains(&test) {
                 analysis.always_failing_tests.push(SettledTest { test, verdict: ALWAYS_FAILING.into(), missed_runs });
-            } else if with(true).is_empty() {
+            } else if with(true).is_empty() && !accused.contains(&test) {
                 analysis.stable_tests.push(SettledTest { test, verdict: STABLE.into(), missed_runs });
             } else {
-                let flaky_rate = with(true).len() as f64 / runs.len() as f64;
+                let flaky_rate = with(true).len() as f64 / runs.len().max(1) as f64;
                 analysis.flaky_tests.push(FlakyTest {
                     test,
                     passed_runs: with(false),

@@ -1,16 +1,11 @@
 //! Turns the timing of a condition into the delays that the runner carries out.
 
 use crate::{
-    model::{Disturb, Recipe, Seed, SiteKind, Timing},
+    model::{Disturb, Recipe, SiteKind, Timing},
     runner::Delays,
     schedule::{Machine, Schedule},
     subject::Sources,
 };
-
-/// The timing that a seed stands for.
-pub fn seeded(recipe: &Recipe, seed: Seed) -> Timing {
-    if recipe.disturb == Disturb::Realistic { Timing::Realistic(seed) } else { Timing::Seeded(seed) }
-}
 
 /// Nothing for an untouched run.
 pub fn of(sources: &Sources, recipe: &Recipe, timing: &Timing) -> Option<Delays> {
@@ -19,7 +14,7 @@ pub fn of(sources: &Sources, recipe: &Recipe, timing: &Timing) -> Option<Delays>
         Timing::Quiet => (Schedule::quiet(recipe.range), Some(Default::default())),
         Timing::Pinned(pins) => (Schedule::quiet(recipe.range), Some(sources.pin_table(pins))),
         Timing::Seeded(seed) => (Schedule::new(*seed, recipe.range), None),
-        Timing::Natural(seed) | Timing::Realistic(seed) => (Schedule::new(*seed, recipe.range).natural(), None),
+        Timing::Realistic(seed) => (Schedule::new(*seed, recipe.range).natural(), None),
     };
     let slow = sources
         .sites()
@@ -30,7 +25,11 @@ pub fn of(sources: &Sources, recipe: &Recipe, timing: &Timing) -> Option<Delays>
         schedule,
         pins,
         realistic: matches!(timing, Timing::Realistic(_)).then_some(true),
-        own_pins: Vec::new(),
+        unawaited_sites: sources
+            .sites()
+            .filter(|site| site.may_lack_an_await())
+            .map(|site| site.key.to_string())
+            .collect(),
         machine: machine(recipe, timing),
         by_site,
         user_files: sources.user_files(),
@@ -45,7 +44,7 @@ fn machine(recipe: &Recipe, timing: &Timing) -> Option<Machine> {
             Some(Machine::default())
         }
         _ if recipe.disturb == Disturb::Delays => None,
-        Timing::Seeded(seed) | Timing::Natural(seed) | Timing::Realistic(seed) => Some(Machine::new(*seed)),
+        Timing::Seeded(seed) | Timing::Realistic(seed) => Some(Machine::new(*seed)),
         Timing::Untouched | Timing::Quiet | Timing::Pinned(_) => Some(Machine::default()),
     }
 }

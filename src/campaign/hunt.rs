@@ -3,32 +3,29 @@
 //! Randomness is seeded in every run, so that a randomly failing test is not blamed on whatever
 //! else changed.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use chrono::{DateTime, Utc};
 
 use super::{
-    command, hint,
+    reach,
     session::{Session, Setup},
-    stages::{
-        changes,
-        confirm::SeededRuns,
-        explain, generator, judge, polluter,
-        probes::Probes,
-        reach,
-        scan::{self, Record, Scanned},
-        tabulate, vary,
-    },
+    tabulate, test,
 };
 use crate::{
     analysis::effort,
-    model::{Cause, Condition, Dimension, Finding, Job, Report, Seed, Selection, Verdict},
-    trials::{
-        Trials,
-        baseline::{self, Baseline},
-        lookup, own_fault,
+    model::{Condition, Dimension, Job, Report, Seed, Selection},
+    search::{
+        Cases, Lab,
+        explore::{
+            changes,
+            seeds::Row,
+            variations::{self, Varied},
+        },
+        with_judge,
     },
+    trials::{Trials, baseline, lookup, own_fault},
 };
 
 /// The worker count that is tried beside 1 unless `--workers` says otherwise.
@@ -45,6 +42,8 @@ pub struct Options {
     pub only: Vec<String>,
     /// Counts every run.
     pub max_runs: Option<u32>,
+    pub time_budget: Option<Duration>,
+    pub allows_remote: bool,
 }
 
 pub fn run(setup: Setup, options: &Options) -> Result<Report> {
@@ -59,7 +58,12 @@ pub fn run(setup: Setup, options: &Options) -> Result<Report> {
 pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Report> {
     let Options { seed, thorough, workers, .. } = *options;
     trials.allow(options.max_runs);
-    let mut baseline = baseline::run(trials, Condition { random: Some(seed), ..Condition::default() }, &options.paths)?;
+    trials.end_after(options.time_budget);
+    let seeded = Condition { random: Some(seed), ..Condition::default() };
+    let mut baseline = match baseline::run(trials, seeded, &options.paths) {
+        Ok(baseline) => baseline,
+        Err(error) => return trials.report_without_a_baseline(error, Job::Hunt, seed),
+    };
     let judged =
         if options.only.is_empty() { Selection::All } else { lookup::select(&options.only, baseline.first())? };
     let today = DateTime::<Utc>::from(SystemTime::now()).date_naive();
@@ -68,30 +72,27 @@ pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Report> {
     let changes = changes::all(trials, &baseline, &wanted);
     baseline::rerun_failures(trials, &mut baseline)?;
 
-    let variations = vary::run(trials, &mut baseline, changes, judged.clone(), effort::hunt_repeats(thorough))?;
-    let mut findings = variations.findings(trials, &baseline);
-    polluter::find_all(trials, &baseline, &mut findings)?;
-    generator::find_all(trials, &baseline, &variations, &mut findings)?;
-    for finding in &mut findings {
-        finding.hint = hint::for_cause(finding, baseline.advice(&finding.test));
-        command::attach(trials, finding);
-    }
-    let timed = dimensions.contains(&Dimension::Timing);
-    let delayed = if timed { delay(trials, &mut baseline, options, &judged, &mut findings)? } else { Vec::new() };
+    let (lab, mut cases) = (&Lab::new(trials, baseline), Cases::default());
+    let Varied { mut rows, any_felt } =
+        variations::run(lab, &mut cases, &changes, &judged, effort::hunt_repeats(thorough))?;
+    let is_timed = dimensions.contains(&Dimension::Timing);
+    let (explored, timed) =
+        if is_timed { test::search(lab, &mut cases, &timing(options, &judged))? } else { Default::default() };
+    let findings = with_judge(lab, |judge| judge.findings(&cases, &judged));
 
-    let silence = reach::why_silent(trials.subject, &baseline, &delayed, false).filter(|_| !delayed.is_empty());
-    let tested = variations.any_felt() || !delayed.is_empty() && silence.is_none();
+    let silence = reach::why_silent(lab, &timed, false).filter(|_| !timed.is_empty());
+    let tested =
+        any_felt || !timed.is_empty() && silence.is_none() || explored.is_some_and(|explored| explored.tries > 0);
     if let Some(reason) = silence {
-        trials.note(format!("timing is not tested: {reason}"));
+        lab.note(format!("timing is not tested: {reason}"));
     }
-    let reach = reach::by_package(trials.subject, &delayed);
-    let (records, labels) = variations.records(delayed);
-    let ours = own_fault::find(trials, &baseline, &findings)?;
-    let mut report = tabulate::run(trials.report(Job::Hunt, seed), &records, findings, &ours);
-    if timed {
-        report.undisturbed_files = reach::undisturbed_files(trials, &baseline);
-    }
-    report.runs.iter_mut().zip(labels).for_each(|(row, label)| row.varied = Some(label));
+    let (reach, undisturbed_files) =
+        if is_timed { (reach::by_package(lab, &timed), reach::undisturbed_files(lab)) } else { Default::default() };
+    let first = rows.len() as u32;
+    rows.extend(timed.into_iter().map(|row| Row { index: first + row.index, varied: Some("timing".into()), ..row }));
+    let baseline = lab.baseline();
+    let ours = lab.with_trials(|trials| own_fault::find(trials, baseline.whole(), baseline.first(), &findings))?;
+    let report = tabulate::run(lab.trials().report(Job::Hunt, seed), baseline.first(), &rows, findings, &ours);
     let untested = match &report.cut_short {
         _ if !baseline.any_passed()
             && report.analysis.stable_tests.is_empty()
@@ -103,36 +104,17 @@ pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Report> {
         Some(reason) => Some(format!("nothing was varied: {reason}")),
         None => Some("nothing was varied: none of these dimensions reaches this suite; try others".into()),
     };
-    Ok(Report { reach, no_evidence: report.no_evidence.clone().or(untested), ..report })
+    Ok(Report { explored, reach, undisturbed_files, no_evidence: report.no_evidence.clone().or(untested), ..report })
 }
 
-/// The stages of `test`, for the tests that have no cause yet.
-fn delay(
-    trials: &mut Trials,
-    baseline: &mut Baseline,
-    options: &Options,
-    judged: &Selection,
-    findings: &mut Vec<Finding>,
-) -> Result<Vec<Record>> {
-    let runs = Some(effort::hunt_seeds(options.thorough));
-    let plan = scan::Plan { seed: options.seed, runs, ..scan::Plan::default() };
-    let Scanned { records, aimed, inquiries } = scan::run(trials, baseline, &plan)?;
-    let named = |finding: &&Finding| finding.cause != Cause::Unknown || finding.verdict == Verdict::DeterministicFail;
-    let others = baseline.first().results.keys().filter(|test| !judged.holds(test));
-    let settled = findings.iter().filter(named).map(|finding| &finding.test).chain(others).cloned().collect();
-
-    let mut seeded = SeededRuns::new(trials.subject, &records, aimed, settled);
-    let mut probes = Probes::new(trials, baseline);
-    let explanations = explain::run(&mut probes, &mut seeded, inquiries)?;
-    judge::findings(&probes, &seeded, &explanations).into_iter().for_each(|found| add_or_replace(findings, found));
-    Ok(records)
-}
-
-/// The graver verdict stands, and between equals the one that names a line.
-fn add_or_replace(findings: &mut Vec<Finding>, found: Finding) {
-    match findings.iter_mut().find(|earlier| earlier.test == found.test) {
-        Some(earlier) if (found.verdict, found.culprits.is_empty()) < (earlier.verdict, true) => *earlier = found,
-        Some(_) => {}
-        None => findings.push(found),
+fn timing(options: &Options, judged: &Selection) -> test::Options {
+    let seeds =
+        test::Plan { seed: options.seed, runs: options.thorough.then_some(effort::SEEDS_ALONE), ..Default::default() };
+    test::Options {
+        seeds,
+        judged: judged.clone(),
+        explain: true,
+        allows_remote: options.allows_remote,
+        ..Default::default()
     }
 }

@@ -9,7 +9,7 @@ use crate::{
     instrument::{Fill, Layout},
     model::{Event, Observer, Pin, Recipe, Seed, Site, Timing, listed},
     process::signals,
-    project::{Edits, Owner, Project, Workspace},
+    project::{Edits, Owner, Project, Workspace, select},
     runner::Home,
     subject::Sources,
 };
@@ -30,10 +30,13 @@ pub fn run(directory: &Path, recipe: &Recipe, seed: Seed, pins: &[Pin], observer
     restore::repair(&project, !recipe.workspace, observer)?;
     let workspace = recipe.workspace.then(|| Workspace::copy_of(&project.root)).transpose()?;
     let root = workspace.as_ref().map_or(&project.root, |workspace| &workspace.root);
-    let sources = Sources::load(root, recipe, Layout::OwnLines, observer)?;
+    // A finding's culprit may lie in another package.
+    let selected =
+        if pins.is_empty() { select::files(root, recipe) } else { select::files_with_siblings(root, recipe) };
+    let sources = Sources::load(root, recipe, selected?, Layout::OwnLines, observer)?;
     sources.check_pins(pins)?;
 
-    let timing = if pins.is_empty() { delays::seeded(recipe, seed) } else { Timing::Pinned(pins.to_vec()) };
+    let timing = if pins.is_empty() { recipe.timing_of(seed) } else { Timing::Pinned(pins.to_vec()) };
     let delays = delays::of(&sources, recipe, &timing).expect("only an untouched run has no delays");
     let pinned: Vec<_> = pins.iter().filter_map(|pin| Some((sources.pinned_site(pin)?.key, pin))).collect();
     let fill = |site: &Site| match pinned.iter().find(|(key, _)| *key == site.key) {

@@ -51,6 +51,7 @@ pub fn reports(mut parts: Vec<(String, Report)>) -> Result<Report> {
         notes: Vec::new(),
         shard: None,
         total_runs: 0,
+        explored: None,
         ..first.clone()
     };
     let present: BTreeSet<_> = parts.iter().map(|(_, part)| part.shard.map(|shard| shard.index)).collect();
@@ -63,6 +64,9 @@ pub fn reports(mut parts: Vec<(String, Report)>) -> Result<Report> {
         merged.notes.extend(part.notes.iter().filter(|note| !merged.notes.contains(note)).cloned().collect::<Vec<_>>());
         merged.cut_short = merged.cut_short.take().or(part.cut_short.clone());
         merged.fail_on = merged.fail_on.stricter(part.fail_on);
+        if let Some(explored) = part.explored {
+            *merged.explored.get_or_insert_default() += explored;
+        }
         merged.total_runs += part.total_runs;
         merged.duration_ms = merged.duration_ms.max(part.duration_ms);
         part.findings.iter().for_each(|finding| add(&mut findings, finding));
@@ -80,19 +84,16 @@ pub fn reports(mut parts: Vec<(String, Report)>) -> Result<Report> {
         }
     }
     merged.runs.sort_by_key(|row| row.run_index);
-    merged.analysis = history.analysis(
-        &findings
-            .values()
-            .filter(|finding| finding.verdict == Verdict::DeterministicFail)
-            .map(|finding| finding.test.clone())
-            .collect(),
-    );
-    merged.findings = findings.into_values().map(|finding| recount(finding, &merged)).collect();
+    let findings: Vec<_> = findings.into_values().collect();
+    merged.analysis = history.analysis(&findings);
+    merged.findings = findings.into_iter().map(|finding| recount(finding, &merged)).collect();
     merged.findings.sort_by_key(|finding| finding.verdict);
     merged.reach = reach.into_values().collect();
 
     // The seeds of a shard that tested nothing were not tried, whatever the others found.
-    let has_results = |part: &Report| part.runs.iter().any(|row| row.parsed);
+    let has_results = |part: &Report| {
+        part.runs.iter().any(|row| row.parsed) || part.explored.is_some_and(|explored| explored.in_full > 0)
+    };
     let idle = |(name, part): &(String, Report)| {
         let lacks_results = !has_results(part) && has_results(&merged) && part.findings.is_empty();
         let reason = part.no_evidence.clone().or(lacks_results.then(|| "it ran no test".into()))?;
@@ -106,7 +107,7 @@ pub fn reports(mut parts: Vec<(String, Report)>) -> Result<Report> {
         .map(|index| format!("{index}/{count}"))
         .collect();
     if !missing.is_empty() {
-        let gap = format!("missing shard {}: its seeds were not tried", missing.join(", "));
+        let gap = format!("missing shard {}: its seeds and files were not tried", missing.join(", "));
         (merged.cut_short, merged.no_evidence) = (Some(gap.clone()), Some(gap));
     }
     Ok(merged)
@@ -133,7 +134,7 @@ fn recount(mut finding: Finding, merged: &Report) -> Finding {
         .analysis
         .flaky_tests
         .iter()
-        .find(|flaky| flaky.test == finding.test)
+        .find(|flaky| flaky.test == finding.test && !flaky.failed_runs.is_empty())
         .filter(|_| finding.trigger.condition.timing != Timing::Untouched && finding.cause != Cause::Unknown)
     {
         finding.trigger.failures = flaky.failed_runs.len() as u32;

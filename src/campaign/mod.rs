@@ -1,19 +1,19 @@
 //! The jobs that run tests or change files. They emit events and return results, and never print.
 //!
-//! A job reads as its list of [`stages`], which reach the suite only through an [`executor`].
+//! A job reads from top to bottom: a baseline, its sources of leads, the judge, and the report.
 
-mod command;
 mod delays;
 mod executor;
-mod hint;
 pub mod hunt;
 pub mod inject;
 pub mod merge;
 pub mod prove;
+mod reach;
 pub mod repro;
+mod rerun;
 pub mod restore;
 mod session;
-mod stages;
+mod tabulate;
 pub mod tally;
 pub mod test;
 #[cfg(test)]

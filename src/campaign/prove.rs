@@ -3,16 +3,24 @@
 use anyhow::Result;
 
 use super::{
+    rerun,
     session::{Session, Setup},
-    stages::{aim, rerun},
 };
 use crate::{
-    analysis::{Count, effort, order, sleeps::Reach},
+    analysis::{
+        Count, effort, order,
+        sleeps::{self, Reach},
+    },
     model::{
         Cause, Condition, Event, Finding, Outcome, Proof, Report, Rerun, Run, Seed, Selection, SiteKind, Timing,
         Verdict, secrets, usage,
     },
     schedule::{self, Schedule},
+    search::{
+        Cases, Lab,
+        explore::{Bounds, traces},
+        with_judge,
+    },
     trials::{
         Trials,
         baseline::{self, Baseline},
@@ -102,25 +110,24 @@ fn prove(
         return Ok(proof);
     }
 
+    if let Some(again) = search_again(trials, baseline, finding)? {
+        (proof.after.failure, proof.after.log) = (Some(again.message), again.log);
+        return Ok(proof);
+    }
+
     // A pause at the entry of a function that nobody awaits is the one forced delay that counts.
     let unawaited = finding.culprits.iter().any(|culprit| culprit.kind.is_forced());
     // A report from before sources were recorded does not say whether its findings needed a timer to be late.
     let late_timers = finding.verdict == Verdict::Suspect || report.sources.is_none();
-    let range = trials.subject.recipe.range;
-    let usable = |seed: &Seed| !unawaited || range.min > 0 || !Schedule::new(*seed, range).is_forced();
+    let (is_unreal, range) = (unawaited || late_timers, trials.subject.recipe.range);
+    let usable = |seed: &Seed| !is_unreal || range.min > 0 || !Schedule::new(*seed, range).is_forced();
     let fresh = report.base_seed.nth(report.runs.iter().map(|row| row.run_index + 1).max().unwrap_or(0));
     let mut seeds = trigger.seeds.iter().copied().chain((0..).map(|step| fresh.nth(step))).filter(usable);
     let mut reached = false;
     proof.after = rerun::until_failure(trials, &usual, test, planned, &mut |trials, index| {
         let (seed, old) = (seeds.next().unwrap_or(fresh), (index as usize) < trigger.seeds.len());
-        let (condition, seeded) = condition(&usual, finding, seed, old, unawaited, late_timers, index);
+        let (condition, seeded) = condition(&usual, finding, seed, old, is_unreal, index);
         let run = control::checked_run(trials, baseline, cleared, &condition)?;
-        if index == 0
-            && run.passed(test)
-            && let Some(broken) = outlast_its_sleeps(trials, finding, &condition, &run)?
-        {
-            return Ok((broken, None));
-        }
         reached |= condition.timing == Timing::Untouched
             || !run.reached.is_empty()
             || !run.io_reached.is_empty()
@@ -136,45 +143,39 @@ fn prove(
     Ok(proof)
 }
 
-/// A longer sleep passes under every seed and mends nothing, so what races it is held past it, however long it is.
-fn outlast_its_sleeps(
-    trials: &mut Trials,
-    finding: &Finding,
-    condition: &Condition,
-    traced: &Run,
-) -> Result<Option<Run>> {
+/// Explores the test as it is now, and gives a finding that is no milder than the old one. A longer sleep passes under
+/// every seed and mends nothing, so what races it is held past it, however long it is.
+fn search_again(trials: &mut Trials, baseline: &Baseline, old: &Finding) -> Result<Option<Finding>> {
+    let is_timed = old.trigger.condition.timing != Timing::Untouched || old.cause == Cause::Unknown;
+    if !is_timed || trials.subject.sources.user_files().is_empty() {
+        return Ok(None);
+    }
+    let usual = Reach::usual(trials.subject.recipe.range.max);
     let reach = Reach {
         longest_sleep_ms: u32::MAX,
-        late_timers: finding.verdict == Verdict::Suspect,
-        stalls: finding.culprits.iter().any(|culprit| culprit.kind == SiteKind::Stall),
-        ..Reach::of_a_scan(trials.subject.recipe.range.max)
+        late_timers: old.verdict == Verdict::Suspect,
+        stalls: old.culprits.iter().any(|culprit| culprit.kind == SiteKind::Stall),
+        ..usual
     };
-    let pins = match (finding.cause, &condition.timing) {
-        // A test that failed by itself may have had too short a sleep, and only a run with our text can tell.
-        (Cause::Unknown, Timing::Untouched) if !trials.subject.sources.user_files().is_empty() => {
-            let quiet = trials.run(&condition.with_timing(Timing::Quiet))?;
-            if quiet.passed(&finding.test) {
-                aim::pins(trials.subject, &quiet, &finding.test, reach)
-            } else {
-                Vec::new()
-            }
-        }
-        (Cause::Timing | Cause::Unknown, _) => aim::pins(trials.subject, traced, &finding.test, reach),
-        _ => Vec::new(),
-    };
-    // One at a time, since long delays in a row would reach the test's time limit first.
-    for pin in pins {
-        let (place, ms) = (format!("{}:{}", pin.place.file, pin.place.line), pin.ms);
-        let run = trials.run(&condition.with_timing(Timing::Pinned(vec![pin])))?;
-        if aim::is_broken(&run, &finding.test) {
-            trials.note(format!(
-                "{} still counts on a sleep: it fails when {place} is {ms} ms late. A longer sleep makes that rarer; wait for the work itself",
-                finding.test
-            ));
-            return Ok(Some(run));
-        }
+    let judged = Selection::Tests([old.test.clone()].into_iter().chain(old.polluter.clone()).collect());
+    let (lab, mut cases) = (&Lab::new(trials, baseline.clone()), Cases::default());
+    let plan =
+        traces::Plan { judged: &judged, shard: None, bounds: Bounds { reach, allows_remote: false }, bail: false };
+    traces::run(lab, &mut cases, &plan)?;
+    let findings = with_judge(lab, |judge| judge.findings(&cases, &judged));
+    let again = findings
+        .into_iter()
+        .find(|new| new.test == old.test && new.verdict <= old.verdict.clamp(Verdict::Latent, Verdict::Suspect));
+    for culprit in again.iter().flat_map(|again| &again.culprits) {
+        let is_past_a_sleep = culprit.delay_ms > sleeps::longest_usual_ms(usual.max_delay_ms);
+        let advice = if is_past_a_sleep {
+            ". It still counts on a sleep, and a longer one only makes that rarer; wait for the work itself"
+        } else {
+            ""
+        };
+        lab.note(format!("{} at {} {}{advice}", old.test, culprit.place(), culprit.label()));
     }
-    Ok(None)
+    Ok(again)
 }
 
 /// Why passing runs would show only that the delays are off, if that is so.
@@ -200,23 +201,14 @@ fn why_undelayed(trials: &Trials, report: &Report, finding: &Finding) -> Option<
 }
 
 /// The condition of one run, and whether `seed` plays a part in it. A fix moves the sites, so old pins are of no use.
-fn condition(
-    usual: &Run,
-    finding: &Finding,
-    seed: Seed,
-    old: bool,
-    unawaited: bool,
-    late_timers: bool,
-    index: u32,
-) -> (Condition, bool) {
+fn condition(usual: &Run, finding: &Finding, seed: Seed, old: bool, is_unreal: bool, index: u32) -> (Condition, bool) {
     let trigger = &finding.trigger;
     let mut condition = trigger.condition.clone();
     let shuffled = Selection::Sequence(order::shuffled(&usual.order, seed));
     match &trigger.condition.timing {
         Timing::Untouched | Timing::Quiet => {}
         Timing::Seeded(_) if old => return (condition.with_timing(Timing::Seeded(seed)), true),
-        _ if unawaited => return (condition.with_timing(Timing::Seeded(seed)), true),
-        _ if late_timers => return (condition.with_timing(Timing::Natural(seed)), true),
+        _ if is_unreal => return (condition.with_timing(Timing::Seeded(seed)), true),
         _ => return (condition.with_timing(Timing::Realistic(seed)), true),
     }
     match finding.cause {

@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::{
+    rerun,
     session::{Session, Setup},
-    stages::rerun,
 };
 use crate::{
     analysis::order,
@@ -63,7 +63,8 @@ pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Rerun> {
             trials.run(&condition)?
         };
         check_obeyed(&condition, &run)?;
-        if ordering::note_if_unfollowed(trials, &condition, &run) && !earlier.is_empty() && !run.failed(&test) {
+        if ordering::note_if_unfollowed(trials, &condition.selection, &run) && !earlier.is_empty() && !run.failed(&test)
+        {
             return Err(usage(
                 "the runner did not run these tests in that order",
                 "see docs/runners.md for what each runner can reorder",

@@ -67,11 +67,6 @@ pub(super) fn undo(root: &Path, edits: &mut Edits, known: Option<&BTreeSet<Strin
     Ok(Undone { restored, residue: search.clean()?, recorded: recorded::since(root, since), elsewhere: Vec::new() })
 }
 
-/// Undoes whatever the journal tells of.
-pub fn from_journal(project: &Project) -> Result<Undone> {
-    below(project, &project.root)
-}
-
 /// Undoes what `inject` did in `folder`. What a killed campaign left is undone in the whole project.
 pub fn below(project: &Project, folder: &Path) -> Result<Undone> {
     let root = &project.root;

@@ -16,7 +16,7 @@ use crate::{
     instrument::Layout,
     model::{Event, Observer, Recipe, Report, Seed, Verdict, listed},
     process::signals,
-    project::{self, Project, Workspace},
+    project::{self, Project, Workspace, select},
     subject::{Sources, Subject},
     trials::{SourcesChanged, Trials},
 };
@@ -79,7 +79,9 @@ impl<'a> Session<'a> {
     }
 
     pub fn load_sources(&mut self, seed: Seed) -> Result<()> {
-        let sources = Sources::load(&self.subject.root, &self.subject.recipe, Layout::Inline, self.observer)?;
+        let Subject { root, recipe, .. } = &self.subject;
+        let selected = select::files_with_siblings(root, recipe)?;
+        let sources = Sources::load(root, recipe, selected, Layout::Inline, self.observer)?;
         let files = sources.files.iter().filter(|file| !file.survey.sites().is_empty()).count();
         if !sources.user_files().is_empty() {
             (self.observer)(Event::Prepared { files, sites: sources.sites().count(), seed });

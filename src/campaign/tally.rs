@@ -1,18 +1,19 @@
 //! `tally`: plain reruns, counted.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, rc::Rc};
 
 use anyhow::Result;
 
 use super::{
-    command, hint,
     session::{Session, Setup},
-    stages::{scan::Record, tabulate},
+    tabulate,
 };
 use crate::{
     analysis::{Count, order},
-    model::{
-        Cause, Condition, Event, Finding, Job, Report, RunLine, Seed, Selection, TestId, Timing, Trigger, Verdict,
+    model::{Cause, Condition, Event, Finding, Job, Report, RunLine, Seed, Selection, TestId, Trigger, Verdict},
+    search::{
+        explore::seeds::Row,
+        judge::{hint, replay},
     },
     trials::{
         Trials,
@@ -41,24 +42,23 @@ pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Report> {
     if options.shuffle {
         ordering::require(&baseline)?;
     }
-    let mut records = Vec::new();
-    let result = rerun(trials, &baseline, options, &mut records);
+    let mut rows = Vec::new();
+    let result = rerun(trials, &baseline, options, &mut rows);
     trials.until_stopped(result)?;
 
     // The run in the usual order is none of the shuffled ones, but a failure in it counts.
-    let usual = Record::new(options.runs, options.seed, Timing::Untouched, baseline.first().clone());
-    let counted: Vec<_> = records.iter().chain(options.shuffle.then_some(&usual)).collect();
-    let failed: BTreeSet<_> = counted.iter().flat_map(|record| record.run.failures()).collect();
+    let usual = Row { index: options.runs, seed: options.seed, varied: None, run: baseline.runs()[0].clone() };
+    let counted: Vec<_> = rows.iter().chain(options.shuffle.then_some(&usual)).collect();
+    let failed: BTreeSet<_> = counted.iter().flat_map(|row| row.run.failures()).collect();
     let findings: Vec<_> = failed.into_iter().map(|test| finding(trials, &baseline, options, &counted, test)).collect();
-    let ours = own_fault::find(trials, &baseline, &findings)?;
-    let mut report = tabulate::run(trials.report(Job::Tally, options.seed), &records, findings, &ours);
-    report.runs.iter_mut().for_each(|row| row.varied = options.shuffle.then(|| "shuffled".into()));
-    let void = records.iter().all(|record| record.run.void).then(|| "no test runner started in any run".into());
+    let ours = own_fault::find(trials, baseline.whole(), baseline.first(), &findings)?;
+    let mut report = tabulate::run(trials.report(Job::Tally, options.seed), baseline.first(), &rows, findings, &ours);
+    let void = rows.iter().all(|row| row.run.void).then(|| "no test runner started in any run".into());
     report.no_evidence = report.no_evidence.or(void);
     Ok(report)
 }
 
-fn rerun(trials: &mut Trials, baseline: &Baseline, options: &Options, records: &mut Vec<Record>) -> Result<()> {
+fn rerun(trials: &mut Trials, baseline: &Baseline, options: &Options, rows: &mut Vec<Row>) -> Result<()> {
     trials.emit(Event::ScanStarted { runs: Some(options.runs), estimate: baseline.first().duration * options.runs });
     for index in 0..options.runs {
         let seed = options.seed.nth(index);
@@ -67,17 +67,17 @@ fn rerun(trials: &mut Trials, baseline: &Baseline, options: &Options, records: &
             condition.selection = Selection::Sequence(order::shuffled(&baseline.first().order, seed));
         }
         let run = if condition == baseline.condition { baseline.first().clone() } else { trials.run(&condition)? };
-        ordering::note_if_unfollowed(trials, &condition, &run);
+        ordering::note_if_unfollowed(trials, &condition.selection, &run);
         trials.emit(Event::RunFinished(RunLine::of(&run, index + 1, Some(options.runs), Some(seed))));
-        records.push(Record::new(index, seed, Timing::Untouched, run));
+        rows.push(Row { index, seed, varied: options.shuffle.then(|| "shuffled".into()), run: Rc::new(run) });
     }
     Ok(())
 }
 
-fn finding(trials: &Trials, baseline: &Baseline, options: &Options, records: &[&Record], test: &TestId) -> Finding {
-    let is_counted = |record: &&&Record| record.index < options.runs || record.run.failed(test);
-    let count = Count::of(test, records.iter().filter(is_counted).map(|record| &record.run));
-    let failing: Vec<_> = records.iter().filter(|record| record.run.failed(test)).collect();
+fn finding(trials: &Trials, baseline: &Baseline, options: &Options, rows: &[&Row], test: &TestId) -> Finding {
+    let is_counted = |row: &&&Row| row.index < options.runs || row.run.failed(test);
+    let count = Count::of(test, rows.iter().filter(is_counted).map(|row| row.run.as_ref()));
+    let failing: Vec<_> = rows.iter().filter(|row| row.run.failed(test)).collect();
     let only_in_usual_order = count.failures == 1 && baseline.first().failed(test);
     let (first, broken) = (failing[0], count.always() && baseline.first().failed(test));
     let mut finding =
@@ -88,11 +88,11 @@ fn finding(trials: &Trials, baseline: &Baseline, options: &Options, records: &[&
     finding.trigger = Trigger {
         condition: Condition { random: Some(first.seed), ..baseline.condition.clone() },
         shuffle: (options.shuffle && !only_in_usual_order).then_some(first.seed),
-        seeds: failing.iter().map(|record| record.seed).collect(),
+        seeds: failing.iter().map(|row| row.seed).collect(),
         failures: count.failures,
         runs: count.runs,
     };
     finding.hint = hint::for_cause(&finding, baseline.advice(test));
-    command::attach(trials, &mut finding);
+    replay::attach(trials.subject, &trials.recipe(), &mut finding);
     finding
 }

@@ -1,48 +1,63 @@
-//! `test`: baseline, scan, confirm, explain, judge.
+//! `test`: the baseline, the exploration of every test's trace, and a few seeds.
 
-use std::collections::BTreeSet;
+use std::time::Duration;
 
 use anyhow::Result;
 
 use super::{
+    reach,
     session::{Session, Setup},
-    stages::{
-        confirm::SeededRuns,
-        explain::{self, Explanations},
-        judge,
-        probes::Probes,
-        reach,
-        scan::{self, Scanned},
-        tabulate,
-    },
+    tabulate,
 };
 use crate::{
-    model::{Cause, Condition, Disturb, Job, Report, Seed, Selection, Verdict, usage},
+    analysis::sleeps::Reach,
+    model::{Condition, Disturb, Explored, Job, Report, Seed, Selection, Shard, Verdict, usage},
     project::{changes, select},
     runner::{Ability, RUNNERS, Runner},
+    search::{
+        Cases, Lab,
+        explore::{
+            self, Bounds,
+            seeds::{Row, Seeds},
+            traces,
+        },
+        with_judge,
+    },
     trials::{Trials, baseline, own_fault},
 };
 
-pub use super::stages::scan::Plan;
+pub use crate::search::explore::seeds::Plan;
 
-/// The runs that explanations may take unless `--max-runs` says otherwise.
+/// The starts of the command that the search may take unless `--max-runs` says otherwise.
 pub const DEFAULT_MAX_RUNS: u32 = 300;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    pub scan: Plan,
+    pub seeds: Plan,
+    pub time_budget: Option<Duration>,
+    pub jobs: usize,
     pub only: Vec<String>,
+    /// The tests to search, of those that run.
+    pub judged: Selection,
     /// Delay only the files changed since this commit.
     pub changed: Option<String>,
     pub explain: bool,
     pub max_runs: u32,
+    pub allows_remote: bool,
     /// The fingerprint of the sources that a replay command was made for.
     pub replay: Option<String>,
     pub random: Option<Seed>,
 }
 
+impl Options {
+    /// Whether the user has named the disturbances, so that there is nothing to search for.
+    fn is_a_replay(&self) -> bool {
+        self.replay.is_some() || !self.seeds.pins.is_empty()
+    }
+}
+
 pub fn run(setup: Setup, options: &Options) -> Result<Report> {
-    let (mut session, plan) = (Session::open(setup)?, &options.scan);
+    let (mut session, plan) = (Session::open(setup)?, &options.seeds);
     if let Some(base) = &options.changed
         && !keep_to_changes(&mut session, base)?
     {
@@ -51,80 +66,98 @@ pub fn run(setup: Setup, options: &Options) -> Result<Report> {
             Ok(Report { shard: plan.shard, ..trials.report(Job::Test, plan.seed) })
         });
     }
-    session.widen(plan.jobs)?;
+    session.widen(options.jobs)?;
     session.load_sources(plan.seed)?;
-    if options.replay.is_none() && plan.pins.is_empty() {
+    if !options.is_a_replay() {
         session.forget_old_logs();
     }
     session.report(|trials| stages(trials, options))
 }
 
 pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Report> {
-    let (subject, plan) = (trials.subject, &options.scan);
+    let (subject, plan) = (trials.subject, &options.seeds);
     check_sources(trials, options)?;
-    trials.end_after(plan.time_budget);
+    trials.end_after(options.time_budget);
     let related = options.changed.as_ref().map(|_| Selection::Related(subject.recipe.include.clone()));
     let condition =
         Condition { selection: related.unwrap_or_default(), random: options.random, ..Condition::default() };
-    let mut baseline = baseline::run(trials, condition, &options.only)?;
+    let mut baseline = match baseline::run(trials, condition, &options.only) {
+        Ok(baseline) => baseline,
+        Err(error) => return trials.report_without_a_baseline(error, Job::Test, plan.seed),
+    };
     if let Some(runner) = baseline.undisturbable_runner() {
         return Err(takes_no_delays(runner));
     }
     baseline::rerun_failures(trials, &mut baseline)?;
+    trials.allow(Some(options.max_runs));
 
-    let before_scan = trials.account().runs;
-    let Scanned { records, aimed, inquiries } =
-        if baseline.any_passed() { scan::run(trials, &mut baseline, plan)? } else { Scanned::default() };
-    let control_runs = trials.account().runs - before_scan - records.len() as u32;
-    trials.allow(Some(options.max_runs.saturating_sub(control_runs)));
-
-    let mut seeded = SeededRuns::new(subject, &records, aimed, BTreeSet::new());
-    let mut probes = Probes::new(trials, &baseline);
-    let mut explanations = Explanations::new();
-    if options.explain && options.replay.is_none() && plan.pins.is_empty() {
-        explanations = explain::run(&mut probes, &mut seeded, inquiries)?;
-    }
-    let mut findings = judge::findings(&probes, &seeded, &explanations);
-    if options.replay.is_some() || !plan.pins.is_empty() {
-        // The user asked for these very disturbances, whether or not a machine could bring them about.
-        let open =
-            findings.iter_mut().filter(|one| one.verdict == Verdict::Inconclusive && one.cause == Cause::Unknown);
-        open.for_each(|finding| (finding.verdict, finding.cause) = (Verdict::Unexplained, Cause::Timing));
-    }
-    if !plan.pins.is_empty() {
-        findings.iter_mut().for_each(|finding| judge::blame_the_pins(&probes, &seeded, finding));
+    let (lab, mut cases) = (&Lab::new(trials, baseline), Cases::default());
+    let (explored, rows) = search(lab, &mut cases, options)?;
+    let mut findings = with_judge(lab, |judge| judge.findings(&cases, &options.judged));
+    if options.is_a_replay() {
+        with_judge(lab, |judge| findings.iter_mut().for_each(|finding| judge.take_as_asked(finding)));
     } else if !options.explain
         && findings.iter().any(|one| matches!(one.verdict, Verdict::Unexplained | Verdict::Inconclusive))
     {
-        trials.cut_short("--no-explain skipped the search for causes".into());
+        lab.cut_short("--no-explain skipped the search for causes".into());
     }
 
-    let mut no_evidence = reach::why_silent(subject, &baseline, &records, !plan.pins.is_empty());
-    // A change with no waits in it, or a fix that removed one, rightly leaves nothing to delay.
-    let tests_ran = records.is_empty() || records.iter().any(|record| !record.run.void);
-    if let Some(reason) = no_evidence.take_if(|_| tests_ran && (options.changed.is_some() || options.replay.is_some()))
-    {
-        trials.note(reason);
-    }
-    let unstarted = trials.account().cut_short.clone().filter(|_| records.is_empty() && baseline.any_passed());
-    let no_evidence = no_evidence.or(unstarted.map(|reason| format!("no disturbed run was made: {reason}")));
-    let ours = own_fault::find(trials, &baseline, &findings)?;
-    let report = tabulate::run(trials.report(Job::Test, plan.seed), &records, findings, &ours);
-    let report = Report { undisturbed_files: reach::undisturbed_files(trials, &baseline), ..report };
+    let no_evidence = why_no_evidence(lab, options, explored, &rows);
+    let (baseline, undisturbed_files, reach) =
+        (lab.baseline(), reach::undisturbed_files(lab), reach::by_package(lab, &rows));
+    let ours = lab.with_trials(|trials| {
+        trials.allow(None);
+        own_fault::find(trials, baseline.whole(), baseline.first(), &findings)
+    })?;
+    let report = tabulate::run(lab.trials().report(Job::Test, plan.seed), baseline.first(), &rows, findings, &ours);
     let no_evidence = report.no_evidence.clone().or(no_evidence);
-    Ok(Report { reach: reach::by_package(subject, &records), no_evidence, shard: plan.shard, ..report })
+    Ok(Report { explored, reach, undisturbed_files, no_evidence, shard: plan.shard, ..report })
+}
+
+/// The sources of leads for a fault of timing.
+pub(super) fn search(lab: &Lab, cases: &mut Cases, options: &Options) -> Result<(Option<Explored>, Vec<Row>)> {
+    let (plan, judged) = (&options.seeds, &options.judged);
+    let explores = options.explain && !options.is_a_replay();
+    let bounds = Bounds { reach: Reach::usual(lab.subject.recipe.range.max), allows_remote: options.allows_remote };
+    let traced = traces::Plan { judged, shard: plan.shard, bounds, bail: plan.bail };
+    let explored = explores.then(|| traces::run(lab, cases, &traced)).transpose()?;
+
+    let is_answered =
+        matches!(judged, Selection::Tests(tests) if tests.iter().all(|test| explore::is_settled(lab, cases, test)));
+    if !lab.baseline().any_passed() || is_answered {
+        return Ok((explored, Vec::new()));
+    }
+    let seeds = Seeds { lab, plan, followed: explores.then_some(judged), is_traced: explores };
+    Ok((explored, seeds.run(cases)?))
+}
+
+fn why_no_evidence(lab: &Lab, options: &Options, explored: Option<Explored>, rows: &[Row]) -> Option<String> {
+    let mut silence = reach::why_silent(lab, rows, !options.seeds.pins.is_empty());
+    // A change with no waits in it, or a fix that removed one, rightly leaves nothing to delay.
+    let tests_ran = rows.is_empty() || rows.iter().any(|row| !row.run.void);
+    if let Some(reason) = silence.take_if(|_| tests_ran && (options.changed.is_some() || options.replay.is_some())) {
+        lab.note(reason);
+    }
+    let is_undisturbed =
+        rows.is_empty() && explored.is_none_or(|explored| explored.tries == 0) && lab.baseline().any_passed();
+    let cut_short =
+        lab.trials().account().cut_short.clone().map(|reason| format!("no disturbed run was made: {reason}"));
+    let idle_shard = options.seeds.shard.map(|Shard { index, count }| {
+        format!("shard {index}/{count} gets no seed and no test with anything to disturb; raise --runs to {count}, or use fewer shards")
+    });
+    silence.or(cut_short.or(idle_shard).filter(|_| is_undisturbed))
 }
 
 /// False if no source has changed.
 fn keep_to_changes(session: &mut Session, base: &str) -> Result<bool> {
     let changed = changes::since(session.project_root(), base)?;
-    let sources = select::files(session.project_root(), &session.subject.recipe)?.sources;
+    let sources = select::files_with_siblings(session.project_root(), &session.subject.recipe)?.sources;
     session.subject.recipe.include = sources.into_iter().filter(|path| changed.contains(path)).collect();
     Ok(!session.subject.recipe.include.is_empty())
 }
 
 fn check_sources(trials: &mut Trials, options: &Options) -> Result<()> {
-    let (sources, pins) = (&trials.subject.sources, &options.scan.pins);
+    let (sources, pins) = (&trials.subject.sources, &options.seeds.pins);
     if let Some(fingerprint) = &options.replay {
         if *fingerprint != sources.fingerprint(pins) {
             trials.note("the sources have changed since this replay was made, so its delays may land elsewhere; `flake-monster prove` checks a fix".into());

@@ -86,6 +86,19 @@ impl SeedFlag {
     }
 }
 
+#[derive(clap::Args)]
+pub struct RemoteFlag {
+    /// Try tests that reach another machine as often as any other
+    #[arg(long)]
+    allow_remote: bool,
+}
+
+impl RemoteFlag {
+    pub fn is_allowed(&self, config: &Config) -> bool {
+        self.allow_remote || config.allow_remote
+    }
+}
+
 fn seconds(text: &str) -> Result<f64, String> {
     text.parse()
         .ok()

@@ -1,10 +1,12 @@
 //! `flake-monster hunt`
 
+use std::time::Duration;
+
 use anyhow::Result;
 use clap::ValueEnum;
 
 use super::{
-    flags::{self, DelayFlags, SeedFlag, SuiteFlags, at_least_one},
+    flags::{self, DelayFlags, RemoteFlag, SeedFlag, SuiteFlags, at_least_one, duration},
     output::{self, OutputFlags},
 };
 use crate::{
@@ -35,9 +37,14 @@ pub struct Args {
     /// Stop after this many runs in all, and report what is known
     #[arg(long, value_name = "N", value_parser = at_least_one)]
     max_runs: Option<u32>,
+    /// End the whole job after this long, such as 10m
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    time_budget: Option<Duration>,
     /// The worker count to try beside 1 [default: 4]
     #[arg(long, value_name = "N", value_parser = at_least_one)]
     workers: Option<u32>,
+    #[command(flatten)]
+    remote: RemoteFlag,
     #[command(flatten)]
     suite: SuiteFlags,
     #[command(flatten)]
@@ -98,6 +105,8 @@ pub fn run(args: &Args) -> Result<Exit> {
         paths,
         only: if args.only.is_empty() { config.only.clone() } else { args.only.clone() },
         max_runs: args.max_runs.or(config.max_runs),
+        time_budget: args.time_budget,
+        allows_remote: args.remote.is_allowed(&config),
     };
     let progress = args.output.format.progress(args.suite.verbose);
     let mut report = hunt::run(output::setup(&directory, recipe, &|event| progress.show(event)), &options)?;

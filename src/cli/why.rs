@@ -5,7 +5,7 @@ use std::{fs::File, io, path::Path, time::Duration};
 use anyhow::Result;
 
 use super::{
-    flags::{self, DelayFlags, SeedFlag, SuiteFlags, duration},
+    flags::{self, DelayFlags, RemoteFlag, SeedFlag, SuiteFlags, duration},
     output::{self, OutputFlags},
 };
 use crate::{
@@ -29,6 +29,8 @@ pub struct Args {
     #[arg(long, value_name = "TIME", value_parser = duration)]
     time_budget: Option<Duration>,
     #[command(flatten)]
+    remote: RemoteFlag,
+    #[command(flatten)]
     suite: SuiteFlags,
     #[command(flatten)]
     delays: DelayFlags,
@@ -47,7 +49,12 @@ pub fn run(args: &Args) -> Result<Exit> {
             "give the log or the JUnit file of the run that failed, or the test's name",
         ));
     }
-    let options = Options { sightings, seed: args.seed.choice(&config).draw(), time_budget: args.time_budget };
+    let options = Options {
+        sightings,
+        seed: args.seed.choice(&config).draw(),
+        time_budget: args.time_budget,
+        allows_remote: args.remote.is_allowed(&config),
+    };
     let progress = args.output.format.progress(args.suite.verbose);
     let mut report = why::run(output::setup(&directory, recipe, &|event| progress.show(event)), &options)?;
     args.output.judge(&mut report, &config);

@@ -1,10 +1,12 @@
-//! Knows the config keys, from the schema that we ship.
+//! Knows the config keys, and how people type their values.
 
 use serde_json::Value;
 
-pub(super) fn known() -> Vec<String> {
-    let schema: Value = serde_json::from_str(include_str!("../../schema.json")).expect("schema.json is JSON");
-    schema["properties"].as_object().into_iter().flat_map(|keys| keys.keys().cloned()).collect()
+use super::Config;
+
+fn known() -> Vec<String> {
+    let schema = schemars::schema_for!(Config);
+    schema.as_value()["properties"].as_object().into_iter().flat_map(|keys| keys.keys().cloned()).collect()
 }
 
 /// What to tell the user about `key`, if we do not know it.
@@ -34,5 +36,28 @@ fn plain_choice(value: &mut Value) {
         Value::String(text) => *text = text.trim().to_lowercase(),
         Value::Object(choices) => choices.values_mut().for_each(plain_choice),
         _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use schemars::generate::SchemaSettings;
+
+    use super::*;
+
+    #[test]
+    fn the_schema_that_we_ship_is_printed_from_the_config() {
+        let generator = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true).into_generator();
+        let mut schema = generator.into_root_schema_for::<Config>().to_value();
+        for key in schema["properties"].as_object_mut().unwrap().values_mut().flat_map(Value::as_object_mut) {
+            key.retain(|word, value| word != "format" && !value.is_null());
+        }
+        let rules = crate::lint::RULES.map(|rule| rule.advice.id);
+        schema["properties"]["lintRules"]["propertyNames"] = serde_json::json!({ "enum": rules });
+        let (path, text) = (concat!(env!("CARGO_MANIFEST_DIR"), "/schema.json"), format!("{schema:#}\n"));
+        if std::env::var_os("UPDATE_SCHEMA").is_some() {
+            std::fs::write(path, &text).unwrap();
+        }
+        assert!(std::fs::read_to_string(path).unwrap() == text, "run `UPDATE_SCHEMA=1 cargo test --lib schema`");
     }
 }

@@ -12,6 +12,7 @@ use std::{
 
 use anyhow::Result;
 use clap::ValueEnum;
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::{Map, Value};
 
@@ -23,12 +24,14 @@ use crate::model::{Dimension, Disturb, FailOn, Mode, RunnerChoice, SeedChoice, T
 pub const FILE_NAMES: [&str; 2] = [".flakemonsterrc.json", "flakemonster.config.json"];
 
 /// A test whose findings are reported without gating.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct KnownFlake {
     /// The test's full name, or its last titles.
     pub test: String,
+    /// Its file, relative to the project's root.
     pub file: Option<String>,
+    #[schemars(length(min = 1))]
     pub reason: String,
 }
 
@@ -41,38 +44,78 @@ impl KnownFlake {
     }
 }
 
-/// Every key is optional. `schema.json` describes them, and a test keeps the two in step.
-#[derive(Clone, Debug, Default, Deserialize)]
+/// Every key is optional.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
+#[schemars(title = "flake-monster configuration", deny_unknown_fields)]
 pub struct Config {
+    /// Globs of the files that get delays, relative to this file. Default: every source file.
     pub include: Vec<String>,
+    /// Globs of files to leave alone, relative to this file. --exclude adds to them.
     pub exclude: Vec<String>,
+    /// How many forced delays go in. Default: medium.
     pub mode: Option<Mode>,
+    /// The shortest delay. Default: 0.
     pub min_delay_ms: Option<u32>,
+    /// The longest delay. Default: 50.
     pub max_delay_ms: Option<u32>,
+    /// The shell command that runs the tests. Default: npm test.
     pub test_command: Option<String>,
+    /// How many seeded runs of the suite `test` makes. Default: 2, or 10 if its tests cannot be explored.
+    #[schemars(range(min = 1))]
     pub runs: Option<u32>,
+    /// The first seed. Default: auto.
     #[serde(deserialize_with = "seed")]
+    #[schemars(with = "Value", extend("type" = ["integer", "string"], "pattern" = "^(auto|-?[0-9]+)$"))]
     pub seed: Option<SeedChoice>,
+    /// Keep the copy if a run failed.
     pub keep_on_fail: bool,
+    /// Always keep the copy.
     pub keep_all: bool,
+    /// No forced delays inside try, catch and finally. Default: false.
     pub skip_try_catch: Option<bool>,
+    /// No forced delays in async generators. Default: true.
     pub skip_generators: Option<bool>,
+    /// Whether module-level statements get forced delays. Default: auto.
     pub top_level: Option<TopLevel>,
+    /// Whether Node's I/O is delayed too. Default: true.
     pub io: Option<bool>,
+    /// Which disturbances are tried. Default: all.
     pub disturb: Option<Disturb>,
+    /// Whose results count. Default: auto.
     pub runner: Option<RunnerChoice>,
+    /// A glob of the JUnit XML files that the command writes.
     pub junit: Option<String>,
+    /// Seconds allowed for one run. Default: from the baseline and the delays.
+    #[schemars(extend("exclusiveMinimum" = 0))]
     pub timeout: Option<f64>,
+    /// Which verdicts exit 1. Default: latent.
     pub fail_on: Option<FailOn>,
+    /// The most starts of the test command: for `test` those of the search, and for `hunt` all.
+    #[schemars(range(min = 1))]
     pub max_runs: Option<u32>,
+    /// Try tests that reach another machine as often as any other.
+    pub allow_remote: bool,
+    /// Tests whose findings are reported without gating.
     pub known_flakes: Vec<KnownFlake>,
+    /// What `hunt` varies. Default: all.
     #[serde(deserialize_with = "dimensions")]
     pub dimensions: Vec<Dimension>,
+    /// Whether `hunt` makes 7 repeats and a wider scan, not 3.
     pub thorough: bool,
+    /// The worker count that `hunt` tries beside 1. Default: 4.
+    #[schemars(range(min = 1))]
     pub workers: Option<u32>,
+    /// The tests that `test` and `hunt` run. Default: all.
     pub only: Vec<String>,
+    /// Turns rules of `lint` off, or changes their severity.
     pub lint_rules: BTreeMap<String, RuleLevel>,
+    /// For your editor.
+    #[serde(rename = "$schema")]
+    _schema: Value,
+    /// Accepted from FlakeMonster's files; it has no effect.
+    #[serde(rename = "distribution")]
+    _distribution: Value,
     /// The file that this came from.
     #[serde(skip)]
     pub path: Option<PathBuf>,
@@ -111,12 +154,9 @@ impl Config {
                 .map_err(|error| error.to_string())?;
         let mut object = object.unwrap_or_default();
         object.iter_mut().for_each(|(key, value)| keys::loosen(key, value));
-        // Each key is tried alone first, so that an error can name it.
-        for (key, value) in &object {
-            Config::deserialize(serde_json::json!({ key: value })).map_err(|error| format!("\"{key}\": {error}"))?;
-        }
         let warnings = object.keys().filter_map(|key| keys::complaint(key)).collect();
-        let config = Config::deserialize(Value::Object(object)).map_err(|error| error.to_string())?;
+        let config: Config = serde_path_to_error::deserialize(Value::Object(object))
+            .map_err(|error| format!("\"{}\": {}", error.path(), error.inner()))?;
         config.check()?;
         Ok(Config { warnings, ..config })
     }
@@ -207,13 +247,6 @@ mod tests {
             (r#"{"seed": 1.5}"#, "seed"),
         ] {
             assert!(Config::parse(text).unwrap_err().starts_with(&format!("\"{key}\"")), "{text}");
-        }
-    }
-
-    #[test]
-    fn every_key_of_the_schema_is_read() {
-        for key in keys::known().iter().filter(|key| !["$schema", "distribution"].contains(&key.as_str())) {
-            assert!(Config::parse(&format!(r#"{{ "{key}": [[[]]] }}"#)).is_err(), "{key} is never looked at");
         }
     }
 }

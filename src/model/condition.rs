@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use clap::ValueEnum;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Pin, RareDraw, Seed, TestId};
+use super::{At, Pin, RareDraw, Seed, TestId};
 
 /// One thing that `hunt` changes at a time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ValueEnum, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Dimension {
     Order,
@@ -33,9 +34,8 @@ pub enum Timing {
     /// The injected text, with no yield at all.
     Quiet,
     /// The schedule that this seed gives.
+    #[serde(alias = "natural")]
     Seeded(Seed),
-    /// That schedule, without its forced delays.
-    Natural(Seed),
     /// That schedule, with only what a real machine can do.
     Realistic(Seed),
     /// These delays and no others.
@@ -97,9 +97,19 @@ pub struct Condition {
     /// Close writes get the same modification time.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub same_mtime: bool,
-    /// Each of these tests gets its own pins in place of `timing`, so that one run answers several questions.
     #[serde(skip)]
-    pub own_pins: Vec<(TestId, Vec<Pin>)>,
+    pub tries: Tries,
+}
+
+/// Pins that single tests get, so that one start of the command answers many questions.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Tries {
+    /// One set for each test, or in a warm run several. An empty set is a control.
+    pub by_test: Vec<(TestId, Vec<Vec<At>>)>,
+    /// Each test runs again and again in its process, with its idle sleeps skipped.
+    pub is_warm: bool,
+    /// What a disturbed test leaves running may land in the next.
+    pub lets_work_leak: bool,
 }
 
 impl Condition {

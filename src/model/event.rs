@@ -67,9 +67,14 @@ pub enum Event {
     RunFinished(RunLine),
     /// `why` is starting on these disturbances.
     Trying(String),
+    /// The search is starting on this many more tests, of `of` in all.
+    Exploring {
+        tests: usize,
+        of: usize,
+    },
     /// Runs are now being spent on this test.
     Explaining(TestId),
-    /// About how long the explanations that are open will take.
+    /// About how long the rest of the exploration will take.
     TimeLeft(Duration),
     /// A culprit has been named. The report will hold this finding too.
     Confirmed(Box<Finding>),

@@ -1,14 +1,16 @@
 //! What we say about one test, and the evidence for it.
 
 use clap::ValueEnum;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use siphasher::sip::SipHasher13;
 
 use super::{Condition, Line, Origin, Phase, Pin, Place, Run, Seed, SiteKind, Story, TestId};
 
 /// In the order in which reports list them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Verdict {
     /// Can fail today, with no change to the code.
     Flaky,
@@ -28,23 +30,9 @@ pub enum Verdict {
     Artefact,
 }
 
-impl Verdict {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Verdict::Flaky => "flaky",
-            Verdict::Latent => "latent",
-            Verdict::Unexplained => "unexplained",
-            Verdict::Suspect => "suspect",
-            Verdict::EnvironmentDependent => "environment_dependent",
-            Verdict::DeterministicFail => "deterministic_fail",
-            Verdict::Inconclusive => "inconclusive",
-            Verdict::Artefact => "artefact",
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Cause {
     Timing,
     Order,
@@ -58,25 +46,8 @@ pub enum Cause {
     Unknown,
 }
 
-impl Cause {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Cause::Timing => "timing",
-            Cause::Order => "order",
-            Cause::Timezone => "timezone",
-            Cause::Locale => "locale",
-            Cause::Random => "random",
-            Cause::Parallel => "parallel",
-            Cause::Clock => "clock",
-            Cause::Stream => "stream",
-            Cause::Calendar => "calendar",
-            Cause::Unknown => "unknown",
-        }
-    }
-}
-
 /// Which verdicts exit 1.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ValueEnum, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum FailOn {
     /// Flaky and unexplained tests

@@ -18,9 +18,10 @@ mod seed;
 mod sighting;
 mod site;
 mod story;
+mod test_id;
 mod trace;
 
-pub use condition::{Condition, Dimension, Selection, Timing};
+pub use condition::{Condition, Dimension, Selection, Timing, Tries};
 pub use enclosure::{Enclosure, Relocation};
 pub use error::{Exit, Interrupted, Usage, usage};
 pub use event::{Event, Observer, RunLine, Skipped};
@@ -31,14 +32,17 @@ pub use pin::{Pin, Place};
 pub use proof::{Proof, Rerun};
 pub use rare_draw::RareDraw;
 pub use recipe::{DelayRange, Disturb, Mode, Recipe, RunnerChoice, TopLevel};
-pub use report::{Analysis, FlakyTest, Job, PackageReach, Report, RunRow, SettledTest, Shard, SourceState, Unmatched};
-pub use run::{Fact, Failure, Hold, HoldTarget, Outcome, Run, TestId, TestResult, Unreal};
+pub use report::{
+    Analysis, Explored, FlakyTest, Job, PackageReach, Report, RunRow, SettledTest, Shard, SourceState, Unmatched,
+};
+pub use run::{Fact, Failure, Outcome, Run, TestResult, Tried};
 pub use secrets::Secrets;
 pub use seed::{Seed, SeedChoice};
 pub use sighting::Sighting;
 pub use site::{Site, SiteKey, SiteKind};
 pub use story::{Role, Side, Step, Story, Tally, Timeline};
-pub use trace::{Happening, Line, Moment, Origin};
+pub use test_id::TestId;
+pub use trace::{At, Chance, Happening, Hold, HoldTarget, Line, Moment, Origin, Unreal};
 
 /// The name that all injected code carries.
 pub const NAME: &str = "__FlakeMonster__";

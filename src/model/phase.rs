@@ -5,12 +5,27 @@ use serde::{Deserialize, Serialize};
 
 use super::{Cause, SiteKind};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::EnumString,
+    strum::IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub enum Phase {
     Start,
     Finish,
+    Overtaken,
     Stall,
     BeforeTimer,
     AfterTimer,
@@ -28,47 +43,40 @@ pub enum Phase {
     Draw,
 }
 
-/// Each phase with its name, its kind of site, and the end of the sentence "fails when …".
-const TABLE: [(Phase, &str, SiteKind, &str); 17] = [
-    (Phase::Start, "start", SiteKind::Io, "this I/O starts {ms} ms later"),
-    (Phase::Finish, "finish", SiteKind::Io, "this I/O takes {ms} ms longer"),
-    (Phase::Stall, "stall", SiteKind::Stall, "the thread stalls for {ms} ms before this reads the clock"),
-    (Phase::BeforeTimer, "before_timer", SiteKind::Stall, "the thread stalls for {ms} ms before this timer is set"),
-    (Phase::AfterTimer, "after_timer", SiteKind::Stall, "the thread stalls for {ms} ms after this timer is set"),
-    (Phase::NextMs, "next_ms", SiteKind::Clock, "a new millisecond begins before this reads the clock"),
-    (Phase::SameMs, "same_ms", SiteKind::Clock, "this reads the same millisecond as the read before it"),
-    (Phase::Early, "early", SiteKind::Clock, "this timer fires 1 ms early by the clock"),
-    (Phase::NewSecond, "new_second", SiteKind::Clock, "a new second begins before this reads the clock"),
-    (Phase::NewDay, "new_day", SiteKind::Clock, "a new day begins before this reads the clock"),
-    (Phase::Merge, "merge", SiteKind::Stream, "two chunks of this stream come as one"),
-    (Phase::Split, "split", SiteKind::Stream, "a long chunk of this stream comes as two"),
-    (Phase::LateWrite, "late_write", SiteKind::Stream, "this write arrives apart from the one before it"),
-    (Phase::ExitFirst, "exit_first", SiteKind::Stream, "this child exits before its output is read"),
-    (Phase::Date, "date", SiteKind::Clock, "this reads that date"),
-    (Phase::FileTime, "file_time", SiteKind::Clock, "this sees two close writes with one modification time"),
-    (Phase::Draw, "draw", SiteKind::Draw, "this draws that value"),
+/// Each phase with its kind of site, and the end of the sentence "fails when …".
+const TABLE: [(Phase, SiteKind, &str); 18] = [
+    (Phase::Start, SiteKind::Io, "this I/O starts {ms} ms later"),
+    (Phase::Finish, SiteKind::Io, "this I/O takes {ms} ms longer"),
+    (Phase::Overtaken, SiteKind::Io, "this gets its answer just after the next call's, within {ms} ms"),
+    (Phase::Stall, SiteKind::Stall, "the thread stalls for {ms} ms before this reads the clock"),
+    (Phase::BeforeTimer, SiteKind::Stall, "the thread stalls for {ms} ms before this timer is set"),
+    (Phase::AfterTimer, SiteKind::Stall, "the thread stalls for {ms} ms after this timer is set"),
+    (Phase::NextMs, SiteKind::Clock, "a new millisecond begins before this reads the clock"),
+    (Phase::SameMs, SiteKind::Clock, "this reads the same millisecond as the read before it"),
+    (Phase::Early, SiteKind::Clock, "this timer fires 1 ms early by the clock"),
+    (Phase::NewSecond, SiteKind::Clock, "a new second begins before this reads the clock"),
+    (Phase::NewDay, SiteKind::Clock, "a new day begins before this reads the clock"),
+    (Phase::Merge, SiteKind::Stream, "two chunks of this stream come as one"),
+    (Phase::Split, SiteKind::Stream, "a long chunk of this stream comes as two"),
+    (Phase::LateWrite, SiteKind::Stream, "this write arrives apart from the one before it"),
+    (Phase::ExitFirst, SiteKind::Stream, "this child exits before its output is read"),
+    (Phase::Date, SiteKind::Clock, "this reads that date"),
+    (Phase::FileTime, SiteKind::Clock, "this sees two close writes with one modification time"),
+    (Phase::Draw, SiteKind::Draw, "this draws that value"),
 ];
 
 impl Phase {
-    pub fn as_str(self) -> &'static str {
-        TABLE[self as usize].1
-    }
-
-    pub fn named(name: &str) -> Option<Phase> {
-        TABLE.iter().find(|row| row.1 == name).map(|row| row.0)
-    }
-
     /// The phases that `--site` takes. `hunt` brings about the rest, with flags of their own.
     pub fn pinnable() -> impl Iterator<Item = Phase> {
         TABLE.iter().map(|row| row.0).filter(|phase| *phase < Phase::Date)
     }
 
     pub fn kind(self) -> SiteKind {
-        TABLE[self as usize].2
+        TABLE[self as usize].1
     }
 
     pub fn label(self, ms: u32) -> String {
-        TABLE[self as usize].3.replace("{ms}", &ms.to_string())
+        TABLE[self as usize].2.replace("{ms}", &ms.to_string())
     }
 
     pub fn cause(self) -> Cause {
@@ -110,9 +118,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_table_is_in_order_and_has_the_names_that_the_runtime_uses() {
-        for (place, (phase, name, ..)) in TABLE.into_iter().enumerate() {
-            assert_eq!((phase as usize, serde_json::to_value(phase).unwrap()), (place, name.into()));
-        }
+    fn the_table_is_in_order() {
+        assert!(TABLE.into_iter().enumerate().all(|(place, (phase, ..))| phase as usize == place));
     }
 }

@@ -53,7 +53,7 @@ impl FromStr for Pin {
 }
 
 fn spelt(phase: Phase) -> String {
-    phase.as_str().replace('_', "-")
+    <&str>::from(phase).replace('_', "-")
 }
 
 fn parse(text: &str) -> Option<Pin> {

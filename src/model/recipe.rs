@@ -1,10 +1,13 @@
 //! What to run and where delays may go: all that a later replay or proof must repeat.
 
 use clap::ValueEnum;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{Seed, Timing};
+
 /// How many forced delays go in. Natural delays are part of every mode.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ValueEnum, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
     /// Also yield at the top of each async function and module
@@ -19,7 +22,7 @@ pub enum Mode {
 }
 
 /// Whether module-level statements get forced delays.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ValueEnum, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum TopLevel {
     /// In files that Node loads as ES modules, unless that breaks the suite
@@ -32,7 +35,7 @@ pub enum TopLevel {
 }
 
 /// Which disturbances a seed stands for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ValueEnum, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Disturb {
     /// Delays, stalls, the clock and streams
@@ -45,7 +48,7 @@ pub enum Disturb {
 }
 
 /// Whose results count.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ValueEnum, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum RunnerChoice {
     #[default]
@@ -104,6 +107,12 @@ pub struct Recipe {
     pub disturb: Disturb,
     pub skip_try_catch: bool,
     pub skip_generators: bool,
+}
+
+impl Recipe {
+    pub fn timing_of(&self, seed: Seed) -> Timing {
+        if self.disturb == Disturb::Realistic { Timing::Realistic(seed) } else { Timing::Seeded(seed) }
+    }
 }
 
 fn only_delays() -> Disturb {

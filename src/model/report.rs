@@ -19,7 +19,7 @@ pub enum Job {
     Why,
 }
 
-/// One run of the scan.
+/// One seeded run of the suite.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RunRow {
@@ -35,7 +35,7 @@ pub struct RunRow {
     pub varied: Option<String>,
 }
 
-/// A test that failed in the scan, and is not known to fail undisturbed every time.
+/// A test that a seeded run or the search broke, and that is not known to fail undisturbed every time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct FlakyTest {
@@ -83,6 +83,27 @@ pub struct PackageReach {
     pub clock_lines: usize,
 }
 
+/// How much of the suite the search went through.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Explored {
+    pub tests: usize,
+    /// Every order of theirs that could have gone the other way was tried, or one broke them. It includes `idle`.
+    pub in_full: usize,
+    /// They have nothing to disturb.
+    pub idle: usize,
+    pub tries: usize,
+}
+
+impl std::ops::AddAssign for Explored {
+    fn add_assign(&mut self, other: Explored) {
+        self.tests += other.tests;
+        self.in_full += other.in_full;
+        self.idle += other.idle;
+        self.tries += other.tries;
+    }
+}
+
 /// The sources that a report is about.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -116,6 +137,9 @@ pub struct Report {
     pub settings: Recipe,
     #[serde(default)]
     pub fail_on: FailOn,
+    /// Absent from a job that explores nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub explored: Option<Explored>,
     #[serde(default)]
     pub reach: Vec<PackageReach>,
     /// The source files that the tests loaded, and that could get no delays.

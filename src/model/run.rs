@@ -2,94 +2,10 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fmt,
     time::Duration,
 };
 
-use serde::{Deserialize, Serialize};
-
-use super::{Line, Moment, Origin, Phase, SiteKey, secrets};
-
-const WHOLE_COMMAND: &str = "(the test command)";
-
-/// A test, by file, title path and occurrence.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct TestId {
-    /// Project-relative; empty if the runner does not say.
-    #[serde(default)]
-    pub file: String,
-    /// The title path, joined by ` > `. For pytest it is the rest of the node id.
-    pub name: String,
-    /// How many earlier tests of the file have the same name.
-    #[serde(default, skip_serializing_if = "is_zero")]
-    pub occurrence: u32,
-}
-
-fn is_zero(number: &u32) -> bool {
-    *number == 0
-}
-
-impl TestId {
-    pub fn new(file: impl Into<String>, name: impl Into<String>) -> TestId {
-        TestId { file: file.into(), name: name.into(), occurrence: 0 }
-    }
-
-    /// Stands for the whole command: its only test when there are no results per test,
-    /// and otherwise the owner of failures outside any test.
-    pub fn whole_command() -> TestId {
-        TestId::new("", WHOLE_COMMAND)
-    }
-
-    pub fn is_whole_command(&self) -> bool {
-        self.name == WHOLE_COMMAND
-    }
-
-    fn is_python(&self) -> bool {
-        self.file.ends_with(".py")
-    }
-
-    /// The blocks or classes that it is in, and then its own title.
-    pub fn titles(&self) -> Vec<&str> {
-        if !self.is_python() {
-            return self.name.split(" > ").collect();
-        }
-        let classes = self.name.split('[').next().unwrap_or_default().matches("::").count();
-        self.name.splitn(classes + 1, "::").collect()
-    }
-
-    /// Whether one of the two lies within the other. A test with no name stands for its whole file.
-    pub fn overlaps(&self, other: &TestId) -> bool {
-        let is_inside = |outer: &str, inner: &str| {
-            outer.is_empty() || inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(" > "))
-        };
-        self.file == other.file && (is_inside(&self.name, &other.name) || is_inside(&other.name, &self.name))
-    }
-
-    /// Whether `shown` is this test, as a report gives it.
-    pub fn is_shown_as(&self, shown: &TestId) -> bool {
-        (&self.file, self.occurrence) == (&shown.file, shown.occurrence)
-            && (self.name == shown.name || secrets::is_hidden_form(&shown.name, &self.name))
-    }
-
-    /// The exact form that `--only` and `repro` take.
-    pub fn selector(&self) -> String {
-        format!("{}::{}", self.file, self.name)
-    }
-}
-
-impl fmt::Display for TestId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let is_a_whole_module = self.is_python() && self.name == self.file;
-        if !self.file.is_empty() && !is_a_whole_module {
-            write!(f, "{}{}", self.file, if self.is_python() { "::" } else { " > " })?;
-        }
-        f.write_str(&self.name)?;
-        match self.occurrence {
-            0 => Ok(()),
-            earlier => write!(f, " (#{})", earlier + 1),
-        }
-    }
-}
+use super::{Chance, Hold, Line, Moment, SiteKey, TestId};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
@@ -126,45 +42,14 @@ pub struct TestResult {
     pub duration: Duration,
 }
 
-/// What was made to wait.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum HoldTarget {
-    Source(SiteKey),
-    Io { file: String, line: u32, phase: Phase, function: String },
-}
-
-/// Why no real machine could bring about a delay of a wait.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub enum Unreal {
-    /// A timer ended the wait, and Node runs timers in the order in which they fall due.
-    LateTimer,
-    /// What was awaited is no promise.
-    PlainValue,
-}
-
-/// One delay, or other disturbance, that really ran.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Hold {
-    pub target: HoldTarget,
-    /// Which pass through the site, from 1.
-    pub call: u32,
-    pub ms: u32,
-    /// The wait would have ended before the event loop turned.
-    pub instant: bool,
-    pub unreal: Option<Unreal>,
-    /// The test that was running, where the runner tells. Its name is empty between tests.
-    pub during: Option<TestId>,
-    /// For a pinned forced delay, the file and line that called its function.
-    pub caller: Option<(String, u32)>,
-    pub origin: Origin,
-}
-
-impl Hold {
-    pub fn phase(&self) -> Option<Phase> {
-        if let HoldTarget::Io { phase, .. } = self.target { Some(phase) } else { None }
-    }
+/// One execution of a test in a warm run.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Tried {
+    pub test: TestId,
+    /// What its holds, moments and chances carry.
+    pub execution: u32,
+    /// Absent if it began and never ended.
+    pub result: Option<TestResult>,
 }
 
 /// Something that happened in at least one process of a run.
@@ -210,6 +95,12 @@ pub struct Run {
     pub holds: Vec<Hold>,
     /// In the order in which they happened.
     pub moments: Vec<Moment>,
+    /// In the order in which the tests passed them. Only a control has any.
+    pub chances: Vec<Chance>,
+    /// The tests that had more chances than are kept.
+    pub has_more_chances: BTreeSet<TestId>,
+    /// A warm run has these, and no results.
+    pub tried: Vec<Tried>,
     /// The test files that did anything that can be disturbed. An empty name stands for code outside them all.
     pub busy_files: BTreeSet<String>,
     /// The test files in which the date was set just before a new second or day. An empty name stands for any.
@@ -217,6 +108,8 @@ pub struct Run {
     /// What reached beyond the copy and the run's own processes, and how. With no name it is a whole file, and with no
     /// file it may be any.
     pub outside: BTreeMap<TestId, String>,
+    /// Those of them that reached beyond this machine.
+    pub remote: BTreeSet<TestId>,
     /// The project's files that were loaded. Only a job's first run lists them.
     pub loaded: BTreeSet<String>,
     pub reached: BTreeSet<SiteKey>,
@@ -278,22 +171,24 @@ impl Run {
         self.moments.iter().filter(|moment| takes_all || moment.during.as_ref() == Some(test)).collect()
     }
 
-    /// A copy that keeps only what concerns `test`.
-    pub fn about(&self, test: &TestId) -> Run {
-        let is_its = |during: &Option<TestId>| during.as_ref() == Some(test);
+    /// A run of `test` alone, with the facts of this one and no trace yet.
+    pub fn of_one(&self, test: &TestId, result: Option<TestResult>) -> Run {
         Run {
-            results: self.results.get(test).map(|result| (test.clone(), result.clone())).into_iter().collect(),
-            order: vec![test.clone()],
-            holds: self.holds.iter().filter(|hold| is_its(&hold.during)).cloned().collect(),
-            moments: self.moments.iter().filter(|moment| is_its(&moment.during)).cloned().collect(),
+            results: result.map(|result| (test.clone(), result)).into_iter().collect(),
+            has_more_chances: self.has_more_chances.get(test).into_iter().cloned().collect(),
+            moved_dates: self.moved_dates.iter().filter(|file| **file == test.file).cloned().collect(),
             facts: self.facts.clone(),
             log: self.log.clone(),
             parsed: self.parsed,
             exit_code: self.exit_code,
-            timed_out: self.timed_out,
             duration: self.duration,
             ..Run::default()
         }
+    }
+
+    /// Whether `test`, or anything that it needs, reaches beyond this machine.
+    pub fn is_remote(&self, test: &TestId) -> bool {
+        self.remote.iter().any(|other| other.file.is_empty() || test.overlaps(other))
     }
 
     /// The tests that passed or failed. The whole command is one only when it is all we know of.

@@ -71,3 +71,10 @@ pub struct Site {
     /// Its function may return a promise, and so be unfinished when it returns.
     pub returns_a_promise: bool,
 }
+
+impl Site {
+    /// Whether a pause here can stand for an `await` that a caller has left out.
+    pub fn may_lack_an_await(&self) -> bool {
+        self.unawaited && !self.returns_a_promise
+    }
+}

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{HoldTarget, TestId, Unreal};
+use super::{Phase, SiteKey, SiteKind, TestId};
 
 /// A line of a project's file, from 1.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -58,8 +58,97 @@ pub struct Moment {
     pub unreal: Option<Unreal>,
     /// The length of a timer that this test set, and that fires only once.
     pub slept_ms: Option<u32>,
-    /// A later pass through the same site began before this one ended.
-    pub overlapped: bool,
     pub origin: Origin,
     pub during: Option<TestId>,
+    pub execution: u32,
+}
+
+/// What was made to wait.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum HoldTarget {
+    Source(SiteKey),
+    Io { file: String, line: u32, phase: Phase },
+}
+
+impl HoldTarget {
+    pub fn phase(&self) -> Option<Phase> {
+        if let HoldTarget::Io { phase, .. } = self { Some(*phase) } else { None }
+    }
+
+    /// Whether its milliseconds are a slowness, which can be more or less.
+    pub fn has_length(&self) -> bool {
+        self.phase().is_none_or(Phase::has_length)
+    }
+
+    /// Whether it makes a wait late, as opposed to a stall or a trick of a clock or a stream.
+    pub fn is_a_wait(&self) -> bool {
+        self.phase().is_none_or(|phase| phase.kind() == SiteKind::Io)
+    }
+}
+
+/// What is done to one pass through one point.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct At {
+    pub target: HoldTarget,
+    /// From 1 in each test.
+    pub call: u32,
+    pub ms: u32,
+}
+
+/// Why no real machine could bring about a delay of a wait.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub enum Unreal {
+    /// A timer ended the wait, and Node runs timers in the order in which they fall due.
+    LateTimer,
+    /// What was awaited is no promise.
+    PlainValue,
+}
+
+/// One delay, or other disturbance, that really ran.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Hold {
+    pub target: HoldTarget,
+    /// Which pass through the site, from 1.
+    pub call: u32,
+    pub ms: u32,
+    /// The wait would have ended before the event loop turned.
+    pub instant: bool,
+    pub unreal: Option<Unreal>,
+    /// The test that was running, where the runner tells. Its name is empty between tests.
+    pub during: Option<TestId>,
+    /// For a pinned forced delay, the file and line that called its function.
+    pub caller: Option<(String, u32)>,
+    pub origin: Origin,
+    /// The function that it is in, for a line with no injected text.
+    pub function: String,
+    pub execution: u32,
+}
+
+impl Hold {
+    pub fn phase(&self) -> Option<Phase> {
+        self.target.phase()
+    }
+
+    pub fn at(&self) -> At {
+        At { target: self.target.clone(), call: self.call, ms: self.ms }
+    }
+}
+
+/// A pass through a point that could have gone another way.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Chance {
+    pub target: HoldTarget,
+    pub call: u32,
+    /// When its wait began and ended, on the clock of the moments.
+    pub span_ms: (f64, f64),
+    pub instant: bool,
+    pub unreal: Option<Unreal>,
+    /// It is the other end of an operation than the one that is usually slow.
+    pub is_unusual: bool,
+    /// How soon after it the program's next timer was due, if a delay can reach that.
+    pub next_timer_ms: Option<u32>,
+    pub during: Option<TestId>,
+    pub execution: u32,
 }

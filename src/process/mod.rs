@@ -23,7 +23,7 @@ use process_wrap::std::ChildWrapper;
 
 pub use capture::Listener;
 pub use system::{quote, write_script};
-pub use tool::{ToolOutput, ask, git, git_with_input};
+pub use tool::{ask, git, git_with_input};
 
 const POLL: Duration = Duration::from_millis(2);
 /// How long a group has to end by itself after a catchable signal.

@@ -8,7 +8,8 @@ use std::{
 };
 
 use process_wrap::std::{ChildWrapper, CommandWrap, ProcessGroup};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM, SIGXFSZ};
+use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
 
 pub const INTERRUPTS: &[i32] = &[SIGINT, SIGTERM, SIGHUP, SIGQUIT];
 /// A write past the file size limit must fail like any other, not end the program.
@@ -52,7 +53,7 @@ pub fn grouped(command: Command) -> CommandWrap {
 /// descendants lead, as Turbo's tasks and Playwright's servers do.
 pub fn ask_to_stop(child: &mut dyn ChildWrapper) -> Vec<i32> {
     let leader = child.id() as i32;
-    if !signal(leader, 0) {
+    if !exists(leader) {
         return Vec::new();
     }
     let all = processes();
@@ -63,13 +64,13 @@ pub fn ask_to_stop(child: &mut dyn ChildWrapper) -> Vec<i32> {
     {
         groups.push(next.group);
     }
-    groups.retain(|&group| signal(group, SIGTERM));
+    groups.retain(|&group| signal(group, Signal::TERM));
     groups
 }
 
 pub fn is_running(child: &mut dyn ChildWrapper, groups: &[i32]) -> bool {
     let leader_runs = matches!(child.try_wait(), Ok(None));
-    if !groups.iter().any(|&group| signal(group, 0)) {
+    if !groups.iter().any(|&group| exists(group)) {
         return leader_runs;
     }
     // An orphan that nobody reaps, as in a container, still answers to signal 0.
@@ -79,13 +80,16 @@ pub fn is_running(child: &mut dyn ChildWrapper, groups: &[i32]) -> bool {
 
 pub fn kill(_child: &mut dyn ChildWrapper, groups: &[i32]) {
     for &group in groups {
-        signal(group, SIGKILL);
+        signal(group, Signal::KILL);
     }
 }
 
-fn signal(group: i32, signal: i32) -> bool {
-    // SAFETY: killpg reads no memory.
-    unsafe { libc::killpg(group, signal) == 0 }
+fn signal(group: i32, signal: Signal) -> bool {
+    Pid::from_raw(group).is_some_and(|group| kill_process_group(group, signal).is_ok())
+}
+
+fn exists(group: i32) -> bool {
+    Pid::from_raw(group).is_some_and(|group| test_kill_process_group(group).is_ok())
 }
 
 struct Process {

@@ -158,7 +158,7 @@ pub(super) fn is_blank(bytes: &[u8]) -> bool {
 
 pub(super) fn without_delays(file: &Path, bytes: &[u8]) -> Vec<u8> {
     match file.file_name().and_then(|name| Dialect::of_any(name.to_str()?)) {
-        Some(dialect) => stamp::strip(bytes, dialect).text,
+        Some(dialect) => stamp::strip(bytes, dialect),
         None => bytes.to_vec(),
     }
 }

@@ -18,6 +18,7 @@ pub mod residue;
 mod root;
 pub mod select;
 pub mod setup;
+mod siblings;
 mod swap;
 pub mod sweep;
 #[cfg_attr(unix, path = "unix.rs")]
@@ -38,7 +39,6 @@ use crate::model::{STATE_DIR, usage};
 pub use disk::replace;
 pub use edits::{Edit, Edits, Restored};
 pub use journal::Owner;
-pub use leftovers::Kept;
 pub use root::{Packages, find_root, relative, without_dots};
 pub use workspace::{Workspace, remove_abandoned};
 

@@ -8,7 +8,7 @@ use std::{
 use anyhow::Result;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
-use super::relative;
+use super::{relative, siblings};
 use crate::{
     instrument::language_of,
     model::{Recipe, STATE_DIR, is_test_path, usage},
@@ -30,10 +30,24 @@ pub struct Selected {
 }
 
 pub fn files(root: &Path, recipe: &Recipe) -> Result<Selected> {
+    among(root, recipe, not_ignored(root, &recipe.directory))
+}
+
+/// The same, with the files of the monorepo's other packages that the tests can load.
+pub fn files_with_siblings(root: &Path, recipe: &Recipe) -> Result<Selected> {
+    let mut candidates = not_ignored(root, &recipe.directory);
+    if !recipe.directory.is_empty() && recipe.include.is_empty() {
+        let all = not_ignored(root, "");
+        let folders = siblings::of(root, &all, &recipe.directory);
+        candidates.extend(all.iter().filter(|path| folders.iter().any(|folder| path.starts_with(folder))).cloned());
+    }
+    among(root, recipe, candidates)
+}
+
+fn among(root: &Path, recipe: &Recipe, candidates: BTreeSet<String>) -> Result<Selected> {
     let excluded = exclusions(&recipe.exclude)?;
     let wanted = |path: &String| language_of(path).is_some() && !excluded.is_match(path);
-    let (tests, others): (Vec<_>, Vec<_>) =
-        not_ignored(root, &recipe.directory).into_iter().filter(wanted).partition(|path| is_test(root, path));
+    let (tests, others): (Vec<_>, Vec<_>) = candidates.into_iter().filter(wanted).partition(|path| is_test(root, path));
     if recipe.include.is_empty() {
         let incidental = |path: &String| language_of(path).is_some_and(|language| language.is_incidental(path));
         return Ok(Selected {

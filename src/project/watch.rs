@@ -107,7 +107,7 @@ impl Watched {
         if !injected && stamp::may_hold_traces(&text) {
             return Since::Built;
         }
-        let theirs = Dialect::of_any(&self.path).filter(|_| injected).map(|dialect| stamp::strip(&text, dialect).text);
+        let theirs = Dialect::of_any(&self.path).filter(|_| injected).map(|dialect| stamp::strip(&text, dialect));
         let theirs = Some(digest(&theirs.unwrap_or(text)));
         if std::mem::replace(&mut self.digest, theirs) == theirs { Since::Rewritten } else { Since::Changed }
     }

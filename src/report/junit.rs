@@ -42,7 +42,7 @@ fn status(finding: &Finding, report: &Report) -> TestCaseStatus {
     let facts = lines(words::facts(finding).chain(words::commands(finding)));
     let parts: Vec<_> = [finding.message.trim_end().to_owned()].into_iter().chain(frames).chain([facts]).collect();
     status
-        .set_type(finding.verdict.as_str())
+        .set_type(finding.verdict.to_string())
         .set_message(format!("{}: {}", words::verdict(finding), words::evidence(finding)))
         .set_description(text(&parts.join("\n\n")));
     status

@@ -39,7 +39,7 @@ fn table(findings: &[Finding]) -> String {
             text(&finding.test.to_string()),
             finding.trigger.failures,
             finding.trigger.runs,
-            finding.cause.as_str(),
+            finding.cause,
             text(&places.join(", "))
         )
     });

@@ -12,6 +12,8 @@ pub mod proof;
 pub mod redaction;
 pub mod stored;
 pub mod summary;
+#[cfg(test)]
+mod tests;
 mod timeline;
 pub mod traces;
 mod words;

@@ -48,6 +48,11 @@ impl Progress {
                 self.bar.inc(1);
             }
             Event::Trying(what) => self.line(&format!("{} {what}", style("Trying").bold())),
+            Event::Exploring { tests, of } => {
+                let part =
+                    if tests == of { count(of, "test") } else { format!("{tests} more of {}", count(of, "test")) };
+                self.line(&format!("Exploring {part}"));
+            }
             Event::Explaining(test) => {
                 let text = format!("Explaining {}", printable(&test.to_string()));
                 if self.bar.is_hidden() { self.line(&text) } else { self.bar.set_message(self.secrets.hide(&text)) }
@@ -59,7 +64,7 @@ impl Progress {
             }
             Event::Confirmed(finding) => {
                 let places: Vec<_> = finding.culprits.iter().map(|culprit| culprit.place().to_string()).collect();
-                let text = format!("{} {} ({})", finding.verdict.as_str(), finding.test, places.join(", "));
+                let text = format!("{} {} ({})", finding.verdict, finding.test, places.join(", "));
                 self.line(&format!("{} {}", style("Confirmed:").yellow().bold(), printable(&text)));
             }
             Event::Proving(proof) => self.line(&super::proof::plan(&proof)),

@@ -12,7 +12,7 @@ pub fn plan(proof: &Proof) -> String {
     format!(
         "\nProving {} (cause: {})\np = {failures}/{runs} = {rate:.2}, so runs = max({}, ceil(3/p) = {}) = {}",
         printable(&proof.after.test.to_string()),
-        proof.cause.as_str(),
+        proof.cause,
         Proof::MIN_RUNS,
         Proof::by_rule_of_three(failures, runs),
         proof.after.planned

@@ -86,7 +86,9 @@ pub fn headline(report: &Report) -> String {
         }
         _ if !found.is_empty() => format!("Of {tests}: {}, in {effort}.", found.join(", ")),
         Some(_) => "No verdict: these runs are no evidence either way.".into(),
-        None if report.runs.is_empty() || undelayed => "No delayed run was made.".into(),
+        None if report.runs.is_empty() && report.explored.is_none_or(|explored| explored.tries == 0) || undelayed => {
+            "No delayed run was made.".into()
+        }
         None if report.notes.iter().any(|note| note.starts_with("no delay ran")) => {
             "No test failed, but no delay ran.".into()
         }
@@ -99,7 +101,7 @@ pub fn headline(report: &Report) -> String {
 
 fn full(problem: &Problem, report: &Report) -> String {
     let finding = problem.lead;
-    let word = finding.verdict.as_str().replace('_', " ").to_uppercase();
+    let word = finding.verdict.to_string().replace('_', " ").to_uppercase();
     let word = if finding.gates(report.fail_on) { style(word).red().bold() } else { style(word).yellow().bold() };
     let more = (!problem.others.is_empty()).then(|| format!(" and {}", count(problem.others.len(), "more test")));
     let name = style(printable(&finding.test.to_string())).bold();

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::problems::Problem;
-use crate::model::{Cause, Finding, RareDraw, Report, Seed, Side, Verdict, count, listed};
+use crate::model::{Cause, Explored, Finding, RareDraw, Report, Seed, Side, Verdict, count, listed};
 
 /// How many of a culprit's callers are named. JSON has more.
 const CALLERS: usize = 3;
@@ -14,8 +14,9 @@ pub type Fact = (&'static str, String);
 /// What limits the worth of the whole result, gravest first.
 pub fn caveats(report: &Report) -> Vec<Fact> {
     let cut_short = report.cut_short.clone().filter(|reason| Some(reason) != report.no_evidence.as_ref());
-    let shard =
-        report.shard.map(|shard| format!("{}/{}, which tried only its share of the seeds", shard.index, shard.count));
+    let shard = report
+        .shard
+        .map(|shard| format!("{}/{}, which tried only its share of the files and seeds", shard.index, shard.count));
     let notes = report.notes.iter().map(|note| ("Note", note.clone()));
     given([("No evidence", report.no_evidence.clone()), ("Cut short", cut_short), ("Shard", shard)])
         .chain(unmatched(report))
@@ -45,7 +46,12 @@ pub fn reach(report: &Report) -> impl Iterator<Item = Fact> {
         };
         ("Reach", format!("The tests {sites}.{did}"))
     });
-    packages.chain(undisturbed)
+    let explored = report.explored.map(|Explored { tests, in_full, idle, tries }| {
+        let idle = if idle == 0 { String::new() } else { format!(" {idle} of them had nothing to disturb.") };
+        let tries = if tries == 1 { "1 try".into() } else { format!("{tries} tries") };
+        ("Explored", format!("{in_full} of {} explored in full, in {tries}.{idle}", count(tests, "test")))
+    });
+    packages.chain(undisturbed).chain(explored)
 }
 
 /// Whether the finding counts against the suite: it passes the gate, or the test is plainly broken.
@@ -56,9 +62,9 @@ pub fn counts(finding: &Finding, report: &Report) -> bool {
 /// "flaky", "latent (known)"
 pub fn verdict(finding: &Finding) -> String {
     let word = match finding.verdict {
-        Verdict::EnvironmentDependent => "not portable",
-        Verdict::DeterministicFail => "always failing",
-        other => other.as_str(),
+        Verdict::EnvironmentDependent => "not portable".into(),
+        Verdict::DeterministicFail => "always failing".into(),
+        other => other.to_string(),
     };
     format!("{word}{}", if finding.known.is_some() { " (known)" } else { "" })
 }
@@ -82,7 +88,7 @@ pub fn evidence(finding: &Finding) -> String {
 pub fn tallies(finding: &Finding) -> String {
     let (story, trigger) = (&finding.story, &finding.trigger);
     let cause = Some(finding.cause).filter(|cause| *cause != Cause::Unknown);
-    let cause = cause.map(|cause| format!("Cause: {}. ", cause.as_str())).unwrap_or_default();
+    let cause = cause.map(|cause| format!("Cause: {cause}. ")).unwrap_or_default();
     let undisturbed = story.undisturbed.filter(|tally| tally.runs > 0);
     let undisturbed = undisturbed.map(|tally| format!(", and {} of {} undisturbed", tally.failed, tally.runs));
     let failures = match story.reproduced {

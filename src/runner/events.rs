@@ -10,17 +10,16 @@ use std::{
 
 use super::{
     exits::{Process, RunnerExits},
-    protocol::{self, Fault, Held, RuntimeEvent, Status, TestEnded, Traced},
+    protocol::{self, Execution, Fault, Held, Offered, RuntimeEvent, Status, TestEnded, Traced},
     stack,
 };
 use crate::model::{
-    Fact, Failure, Hold, HoldTarget, Line, Moment, Origin, Outcome, Phase, Run, SiteKey, TestId, TestResult,
+    Chance, Fact, Failure, Hold, HoldTarget, Line, Moment, Origin, Outcome, Run, SiteKey, TestId, TestResult, Tried,
 };
 
-/// More than narrowing could ever use.
+/// These bound the memory of one run. The search takes a large suite in parts that stay well within them.
 const MAX_HOLDS: usize = 200_000;
-/// A job keeps every run, so this bounds its memory. Tests beyond it are explained without the shortcuts.
-const MAX_MOMENTS: usize = 50_000;
+const MAX_MOMENTS: usize = 300_000;
 
 /// One result as a runner gave it, before equal titles are numbered.
 pub(super) struct ReportedTest {
@@ -114,7 +113,7 @@ impl<'a> RunnerEvents<'a> {
 
     /// Passes every name, message and detail through `new`.
     pub fn reword(&mut self, new: &dyn Fn(&str) -> String) {
-        let Run { holds, moments, notes, outside, .. } = &mut self.run;
+        let Run { holds, moments, chances, tried, notes, outside, .. } = &mut self.run;
         let holds = holds.iter_mut().map(|hold| (&mut hold.during, &mut hold.origin));
         let traced = holds.chain(moments.iter_mut().map(|moment| (&mut moment.during, &mut moment.origin)));
         let traced =
@@ -124,7 +123,9 @@ impl<'a> RunnerEvents<'a> {
                 if let Outcome::Failed(failure) = &mut result.outcome { Some(&mut failure.message) } else { None };
             [&mut test.name].into_iter().chain(message)
         });
-        let began = self.began.iter_mut().map(|(_, test)| &mut test.name);
+        let offered = chances.iter_mut().flat_map(|chance| &mut chance.during);
+        let began = self.began.iter_mut().map(|(_, test)| test).chain(offered);
+        let began = began.chain(tried.iter_mut().map(|one| &mut one.test)).map(|test| &mut test.name);
         let faults = self.faults.values_mut().chain(&mut self.exits.crash).map(|failure| &mut failure.message);
         traced.chain(results).chain(began).chain(faults).chain(outside.values_mut()).for_each(|text| *text = new(text));
         *notes = notes.iter().map(|note| new(note)).collect();
@@ -140,26 +141,29 @@ impl<'a> RunnerEvents<'a> {
                 self.scripts
                     .insert(self.relative(&manifest).trim_end_matches("package.json").trim_end_matches('/').into()),
             ),
-            RuntimeEvent::Began { file, name, at } => self.began.push((at, TestId::new(self.relative(&file), name))),
-            RuntimeEvent::Test(TestEnded { file, name, status, ms, message, stack, project, time_limit_ms }) => {
-                let outcome = match status {
-                    Status::Pass => Outcome::Passed,
-                    Status::Fail => Outcome::Failed(Failure {
-                        frames: self.frames(&stack.unwrap_or_default()),
-                        ..failure(message, time_limit_ms)
-                    }),
-                    Status::Skip => Outcome::Skipped,
-                };
-                self.tests.push(ReportedTest {
-                    project,
-                    ..ReportedTest::new(TestId::new(self.relative(&file), name), outcome, ms)
-                });
+            RuntimeEvent::Began { file, name, at, execution } => {
+                let test = TestId::new(self.relative(&file), name);
+                match execution {
+                    Some(execution) => self.run.tried.push(Tried { test, execution, result: None }),
+                    None => self.began.push((at, test)),
+                }
+            }
+            RuntimeEvent::Test(ended) => {
+                let reported = self.reported(ended);
+                self.tests.push(reported);
+            }
+            RuntimeEvent::Tried(Execution { ended, execution }) => {
+                let ReportedTest { test, result, .. } = self.reported(ended);
+                match self.run.tried.iter_mut().rfind(|one| one.execution == execution && one.test == test) {
+                    Some(begun) if begun.result.is_none() => begun.result = Some(result),
+                    _ => self.run.tried.push(Tried { test, execution, result: Some(result) }),
+                }
             }
             RuntimeEvent::File { file, ok } => drop(self.files.insert(self.relative(&file), ok)),
             RuntimeEvent::Fault(Fault { file, message, time_limit_ms }) => {
                 self.faults.entry(self.relative(&file)).or_insert(failure(message.trim().into(), time_limit_ms));
             }
-            RuntimeEvent::Reach { key } => match self.target(&key) {
+            RuntimeEvent::Reach { key } => match target_of(&key) {
                 Some(HoldTarget::Source(key)) => drop(self.run.reached.insert(key)),
                 Some(HoldTarget::Io { file, line, .. }) => drop(self.run.io_reached.insert((file, line))),
                 None => {}
@@ -168,12 +172,18 @@ impl<'a> RunnerEvents<'a> {
             RuntimeEvent::Function { key, name } => drop(self.functions.insert(key, name)),
             RuntimeEvent::Hold(held) => self.hold(held),
             RuntimeEvent::Moment(traced) => self.moment(traced),
+            RuntimeEvent::Chance(offered) => self.chance(offered),
+            RuntimeEvent::MoreChances { file, test } => self.run.has_more_chances.extend(self.during(file, test)),
             RuntimeEvent::Busy { file } => drop(self.run.busy_files.insert(self.relative(&file.unwrap_or_default()))),
             RuntimeEvent::MovedDate { file } => {
                 self.run.moved_dates.insert(self.relative(&file.unwrap_or_default()));
             }
-            RuntimeEvent::Outside { what, file, test } => {
-                self.run.outside.entry(self.during(file, test).unwrap_or_default()).or_insert(what);
+            RuntimeEvent::Outside { what, is_remote, file, test } => {
+                let test = self.during(file, test).unwrap_or_default();
+                if is_remote == Some(true) {
+                    self.run.remote.insert(test.clone());
+                }
+                self.run.outside.entry(test).or_insert(what);
             }
             RuntimeEvent::Loaded { files } => {
                 let files: Vec<_> = files.iter().map(|file| self.relative(file)).collect();
@@ -206,29 +216,70 @@ impl<'a> RunnerEvents<'a> {
         }
     }
 
+    fn reported(&self, ended: TestEnded) -> ReportedTest {
+        let TestEnded { file, name, status, ms, message, stack, project, time_limit_ms } = ended;
+        let outcome = match status {
+            Status::Pass => Outcome::Passed,
+            Status::Fail => Outcome::Failed(Failure {
+                frames: self.frames(&stack.unwrap_or_default()),
+                ..failure(message, time_limit_ms)
+            }),
+            Status::Skip => Outcome::Skipped,
+        };
+        ReportedTest { project, ..ReportedTest::new(TestId::new(self.relative(&file), name), outcome, ms) }
+    }
+
     fn hold(&mut self, held: Held) {
-        let Held { key, call, ms, instant, unreal, file, test, caller, detail, called_from } = held;
-        let Some(target) = self.target(&key).filter(|_| self.run.holds.len() < MAX_HOLDS) else { return };
-        let (during, caller) = (self.during(file, test), caller.map(|caller| (caller.file, caller.line)));
-        let origin = Origin { detail, called_from: called_from.unwrap_or_default() };
-        self.run.holds.push(Hold { target, call, ms: ms.round() as u32, instant, unreal, during, caller, origin });
+        let Held { key, call, ms, instant, unreal, file, test, execution, caller, detail, called_from } = held;
+        let Some(target) = target_of(&key).filter(|_| self.run.holds.len() < MAX_HOLDS) else { return };
+        self.run.holds.push(Hold {
+            target,
+            call,
+            ms: ms.round() as u32,
+            instant,
+            unreal,
+            during: self.during(file, test),
+            caller: caller.map(|caller| (caller.file, caller.line)),
+            origin: Origin { detail, called_from: called_from.unwrap_or_default() },
+            function: self.functions.get(&key).cloned().unwrap_or_default(),
+            execution: execution.unwrap_or_default(),
+        });
     }
 
     fn moment(&mut self, traced: Traced) {
-        let Traced { what, key, call, at, unreal, slept_ms, overlapped, detail, called_from, file, test } = traced;
+        let Traced { what, key, call, at, unreal, slept_ms, detail, called_from, file, test, execution } = traced;
         if self.run.moments.len() < MAX_MOMENTS {
             self.run.moments.push(Moment {
                 what,
-                target: key.and_then(|key| self.target(&key)),
+                target: key.and_then(|key| target_of(&key)),
                 call: call.unwrap_or_default(),
                 at_ms: at as f64 / 1000.0,
                 unreal,
                 slept_ms,
-                overlapped: overlapped.unwrap_or_default(),
                 origin: Origin { detail, called_from: called_from.unwrap_or_default() },
                 during: self.during(file, test),
+                execution: execution.unwrap_or_default(),
             });
         }
+    }
+
+    fn chance(&mut self, offered: Offered) {
+        let Offered { key, call, at, began, instant, unreal, unusual, next_timer_ms, file, test, execution } = offered;
+        let (Some(target), during) = (target_of(&key), self.during(file, test)) else { return };
+        if self.run.chances.len() >= MAX_MOMENTS {
+            return self.run.has_more_chances.extend(during);
+        }
+        self.run.chances.push(Chance {
+            target,
+            call,
+            span_ms: (began.unwrap_or(at) / 1000.0, at / 1000.0),
+            instant: instant.unwrap_or_default(),
+            unreal,
+            is_unusual: unusual.unwrap_or_default(),
+            next_timer_ms,
+            during,
+            execution: execution.unwrap_or_default(),
+        });
     }
 
     fn during(&self, file: Option<String>, test: Option<String>) -> Option<TestId> {
@@ -244,15 +295,13 @@ impl<'a> RunnerEvents<'a> {
     fn fact(&mut self, fact: Fact) {
         self.run.facts.insert(fact);
     }
+}
 
-    fn target(&self, key: &str) -> Option<HoldTarget> {
-        let Some(rest) = key.strip_prefix("io:") else { return SiteKey::parse(key).map(HoldTarget::Source) };
-        let (phase, rest) = rest.split_once(':')?;
-        let (line, file) = rest.split_once(':')?;
-        let phase = Phase::named(phase)?;
-        let function = self.functions.get(key).cloned().unwrap_or_default();
-        Some(HoldTarget::Io { file: file.into(), line: line.parse().ok()?, phase, function })
-    }
+fn target_of(key: &str) -> Option<HoldTarget> {
+    let Some(rest) = key.strip_prefix("io:") else { return SiteKey::parse(key).map(HoldTarget::Source) };
+    let (phase, rest) = rest.split_once(':')?;
+    let (line, file) = rest.split_once(':')?;
+    Some(HoldTarget::Io { file: file.into(), line: line.parse().ok()?, phase: phase.parse().ok()? })
 }
 
 #[cfg(test)]

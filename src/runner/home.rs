@@ -139,7 +139,8 @@ impl Home {
     ) -> Vec<Variable<'a>> {
         let mut variables: Vec<_> = theirs.changed().collect();
         // We may have been started by a test, whose runner is not ours.
-        variables.extend(["FLAKE_MONSTER_RUNNER", "FLAKE_MONSTER_FILE", "NODE_TEST_CONTEXT"].map(|name| (name, None)));
+        let inherited = ["FLAKE_MONSTER_RUNNER", "FLAKE_MONSTER_FILE", "FLAKE_MONSTER_EXECUTION", "NODE_TEST_CONTEXT"];
+        variables.extend(inherited.map(|name| (name, None)));
         if runner != RunnerChoice::None {
             let options = format!("{} {}", self.node_option(), theirs.text("NODE_OPTIONS"));
             variables.push(("NODE_OPTIONS", Some(options.into())));

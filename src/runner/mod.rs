@@ -19,6 +19,8 @@ mod reconcile;
 mod splitter;
 mod stack;
 mod tap;
+#[cfg(test)]
+mod tests;
 mod whole_command;
 
 use std::{
@@ -117,8 +119,9 @@ impl Suite {
 
         let mut events = RunnerEvents::new(&self.root);
         events.read_folder(&folder);
-        if let Some(pages) = &self.pages {
-            events.read(pages.take().as_bytes());
+        if let Some(lines) = self.pages.as_ref().map(browser::Listener::take).filter(|lines| !lines.is_empty()) {
+            events.read(lines.as_bytes());
+            events.run.facts.insert(Fact::Browser);
         }
         if !events.tests.is_empty() {
             events.run.facts.insert(Fact::Hooked);

@@ -14,10 +14,10 @@ use serde::Serialize;
 use super::{
     Home, Request,
     hooked::RUNNERS,
-    protocol::{self, CopyPlan, OwnPins, Plan, RunPlan, Wanted},
+    protocol::{self, CopyPlan, Plan, RunPlan, TestTries, Wanted},
 };
 use crate::{
-    model::{DelayRange, Enclosure, Phase, Recipe, Run, Selection, TestId, is_test_path},
+    model::{At, DelayRange, Enclosure, HoldTarget, Phase, Recipe, Run, Selection, TestId, is_test_path},
     schedule::{Machine, Schedule},
 };
 
@@ -36,9 +36,8 @@ pub struct Delays {
     /// Leaves out the delays of timers and of plain values.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub realistic: Option<bool>,
-    /// The tests that get pins of their own in place of all this.
     #[serde(skip)]
-    pub own_pins: Vec<(TestId, PinTable)>,
+    pub unawaited_sites: Vec<String>,
     /// Absent if the run has delays alone.
     #[serde(skip)]
     pub machine: Option<Machine>,
@@ -59,7 +58,7 @@ pub(super) static NO_DELAYS: LazyLock<Delays> = LazyLock::new(|| Delays {
     schedule: Schedule::quiet(DelayRange::default()),
     pins: None,
     realistic: None,
-    own_pins: Vec::new(),
+    unawaited_sites: Vec::new(),
     machine: None,
     by_site: BTreeMap::new(),
     user_files: Vec::new(),
@@ -80,7 +79,7 @@ impl Delays {
 
 /// The key that the preload gives to one phase of the I/O that a line starts.
 pub fn io_key(file: &str, line: u32, phase: Option<Phase>) -> String {
-    format!("io:{}:{line}:{file}", phase.map_or("usual", Phase::as_str))
+    format!("io:{}:{line}:{file}", phase.map_or("usual", Into::into))
 }
 
 impl Home {
@@ -118,7 +117,10 @@ fn delays_only<'a>(root: &Path, recipe: &Recipe, delays: Option<&'a Delays>) -> 
         outside_files: None,
         coarse_file_times: false,
         is_first_run: false,
-        own_pins: Vec::new(),
+        tries: Vec::new(),
+        warm: false,
+        settles: false,
+        unawaited_sites: &delays.unawaited_sites,
         copy: None,
     }
 }
@@ -134,13 +136,16 @@ pub(super) fn for_run<'a>(
     let located = |test: &TestId| {
         (absolute(root, &test.file), enclosure.map_or(test.name.clone(), |copy| copy.relocation.inward(&test.name)))
     };
-    let own_pins = request.delays.iter().flat_map(|delays| &delays.own_pins).map(|(test, pins)| {
+    let tries = &request.condition.tries;
+    let by_test = tries.by_test.iter().map(|(test, sets)| {
         let (file, name) = located(test);
-        OwnPins { file, name, pins }
+        TestTries { file, name, pins: sets.iter().map(|pins| pin_table(pins)).collect() }
     });
     RunPlan {
         copy: enclosure.map(copy_plan),
-        own_pins: own_pins.collect(),
+        tries: by_test.collect(),
+        warm: tries.is_warm,
+        settles: !tries.by_test.is_empty() && !tries.lets_work_leak,
         events: Some(events.to_string_lossy().into()),
         selection: wanted(root, &request.condition.selection, &located),
         workers: request.condition.workers,
@@ -155,6 +160,18 @@ pub(super) fn for_run<'a>(
         is_first_run: request.baseline.is_none(),
         ..delays_only(root, recipe, request.delays)
     }
+}
+
+fn pin_table(pins: &[At]) -> PinTable {
+    let mut table = PinTable::new();
+    for At { target, call, ms } in pins {
+        let key = match target {
+            HoldTarget::Source(key) => key.to_string(),
+            HoldTarget::Io { file, line, phase } => io_key(file, *line, Some(*phase)),
+        };
+        table.entry(key).or_default().insert(*call, *ms);
+    }
+    table
 }
 
 fn copy_plan(Enclosure { folder, temp, relocation, made, .. }: &Enclosure) -> CopyPlan {

@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// Raise it with any change that the other side could misread.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// What the delay engine needs. Injected text carries one, for places that the preload cannot reach.
 #[derive(Serialize)]
@@ -90,7 +90,13 @@ pub struct RunPlan<'a> {
     pub coarse_file_times: bool,
     /// In a job's first run, each process also tells what does not change, such as the files that it loads.
     pub is_first_run: bool,
-    pub own_pins: Vec<OwnPins<'a>>,
+    pub tries: Vec<TestTries>,
+    /// Each test of `tries` runs again and again in its process, with its idle sleeps skipped.
+    pub warm: bool,
+    /// The runner waits for what a disturbed test has left running.
+    pub settles: bool,
+    /// The keys of the sites at the entry of a function that some caller does not await.
+    pub unawaited_sites: &'a [String],
     /// Absent in the user's own tree.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub copy: Option<CopyPlan>,
@@ -111,13 +117,13 @@ pub struct CopyPlan {
     pub made_ms: f64,
 }
 
-/// The pins that one test gets in place of all that the rest of the run gets.
+/// The sets of pins that one test gets, one for each execution.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
-pub struct OwnPins<'a> {
+pub struct TestTries {
     pub file: String,
     pub name: String,
-    pub pins: &'a BTreeMap<String, BTreeMap<u32, u32>>,
+    pub pins: Vec<BTreeMap<String, BTreeMap<u32, u32>>>,
 }
 
 /// When the preload calls a runner's file. `runtime/runners/index.cjs` says which export each field leads to.
@@ -199,8 +205,12 @@ pub enum RuntimeEvent {
         /// Microseconds on a clock that all processes share.
         #[cfg_attr(test, ts(type = "number"))]
         at: u64,
+        /// Only in a warm run.
+        #[cfg_attr(test, ts(optional))]
+        execution: Option<u32>,
     },
     Test(TestEnded),
+    Tried(Execution),
     /// A test file that had a process of its own has ended.
     File {
         file: String,
@@ -230,6 +240,14 @@ pub enum RuntimeEvent {
     },
     Hold(Held),
     Moment(Traced),
+    Chance(Offered),
+    /// The rest of this test's chances are not told.
+    MoreChances {
+        #[cfg_attr(test, ts(optional))]
+        file: Option<String>,
+        #[cfg_attr(test, ts(optional))]
+        test: Option<String>,
+    },
     /// This test file, or a process that runs none, did something that can be disturbed.
     Busy {
         #[cfg_attr(test, ts(optional))]
@@ -244,6 +262,9 @@ pub enum RuntimeEvent {
     Outside {
         /// "connects to localhost:5432"
         what: String,
+        /// It lies beyond this machine.
+        #[cfg_attr(test, ts(optional))]
+        is_remote: Option<bool>,
         #[cfg_attr(test, ts(optional))]
         file: Option<String>,
         #[cfg_attr(test, ts(optional))]
@@ -297,6 +318,15 @@ pub struct TestEnded {
     pub time_limit_ms: Option<f64>,
 }
 
+/// One execution of a test in a warm run has ended.
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Execution {
+    #[serde(flatten)]
+    pub ended: TestEnded,
+    pub execution: u32,
+}
+
 /// A failure outside any test.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -331,6 +361,7 @@ pub struct Held {
     /// The file and the test that were running.
     pub file: Option<String>,
     pub test: Option<String>,
+    pub execution: Option<u32>,
     pub caller: Option<Line>,
     pub detail: Option<String>,
     pub called_from: Option<Vec<Line>>,
@@ -350,13 +381,33 @@ pub struct Traced {
     pub unreal: Option<Unreal>,
     /// The length of a timer that this test set, and that fires only once.
     pub slept_ms: Option<u32>,
-    /// A later pass through the same site began before this one ended.
-    pub overlapped: Option<bool>,
     pub detail: Option<String>,
     pub called_from: Option<Vec<Line>>,
     /// The file and the test that were running.
     pub file: Option<String>,
     pub test: Option<String>,
+    pub execution: Option<u32>,
+}
+
+/// A pass through a point that could have gone another way.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct Offered {
+    pub key: String,
+    pub call: u32,
+    /// In microseconds, on the clock of the moments.
+    pub at: f64,
+    /// When its wait began, if it is the end of one.
+    pub began: Option<f64>,
+    pub instant: Option<bool>,
+    pub unreal: Option<Unreal>,
+    /// It is the other end of an operation than the one that is usually slow.
+    pub unusual: Option<bool>,
+    pub next_timer_ms: Option<u32>,
+    pub file: Option<String>,
+    pub test: Option<String>,
+    pub execution: Option<u32>,
 }
 
 pub fn to_json(plan: &impl Serialize) -> String {
@@ -400,7 +451,9 @@ mod tests {
             declared::<Traced>(),
             declared::<Happening>(),
             declared::<Line>(),
-            declared::<OwnPins>(),
+            declared::<TestTries>(),
+            declared::<Offered>(),
+            declared::<Execution>(),
             declared::<CopyPlan>(),
             declared::<Unreal>(),
             declared::<Machine>(),

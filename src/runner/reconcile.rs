@@ -20,6 +20,11 @@ use crate::{
 
 pub(super) fn run(mut events: RunnerEvents, finished: &Finished, request: &Request, selection_has_passed: bool) -> Run {
     let selection = &request.condition.selection;
+    events.run.moments.sort_by(|one, other| one.at_ms.total_cmp(&other.at_ms));
+    events.run.chances.sort_by(|one, other| one.span_ms.1.total_cmp(&other.span_ms.1));
+    if request.condition.tries.is_warm {
+        return Run { timed_out: finished.timed_out, duration: finished.duration, parsed: true, ..events.run };
+    }
     if request.baseline.is_none() && !finished.timed_out {
         add_fatal_test(&mut events);
     }
@@ -28,7 +33,6 @@ pub(super) fn run(mut events: RunnerEvents, finished: &Finished, request: &Reque
     (run.exit_code, run.timed_out, run.duration) = (finished.exit_code, finished.timed_out, finished.duration);
     run.tail = console::strip_ansi_codes(&finished.tail).trim().to_owned();
     run.parsed = !events.tests.is_empty();
-    run.moments.sort_by(|one, other| one.at_ms.total_cmp(&other.at_ms));
     events.began.sort();
     let started: Vec<TestId> = numbered(events.began.drain(..).map(|(_, test)| test));
     let arrived: Vec<_> = events.tests.iter().map(|one| one.test.clone()).collect();

@@ -82,12 +82,6 @@ impl Schedule {
         Schedule { seed, min: range.min, max: range.max, shape: CYCLE[seed.0 as usize % CYCLE.len()], yields: true }
     }
 
-    /// The first seed after `seed` whose shape waits its delays out.
-    pub fn patient_after(seed: Seed) -> Seed {
-        let is_patient = |seed: &Seed| Schedule::new(*seed, DelayRange::default()).shape == overtake::PATIENT;
-        (1..).map(|step| seed.nth(step)).find(is_patient).unwrap_or(seed)
-    }
-
     /// The same schedule with no forced delay.
     pub fn natural(self) -> Schedule {
         Schedule { yields: false, ..self }

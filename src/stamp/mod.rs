@@ -76,17 +76,10 @@ pub fn cut<'a>(source: &[u8], traces: impl IntoIterator<Item = &'a Trace>) -> Ve
     kept
 }
 
-pub struct Stripped {
-    pub text: Vec<u8>,
-    /// How many traces are still there.
-    pub remaining: usize,
-}
-
 /// Removes all that is surely ours.
-pub fn strip(source: &[u8], dialect: Dialect) -> Stripped {
+pub fn strip(source: &[u8], dialect: Dialect) -> Vec<u8> {
     let all = traces(source, dialect);
-    let (sure, rest): (Vec<_>, Vec<_>) = all.iter().partition(|trace| !trace.doubtful && !trace.cuts.is_empty());
-    Stripped { text: cut(source, sure), remaining: rest.len() }
+    cut(source, all.iter().filter(|trace| !trace.doubtful && !trace.cuts.is_empty()).collect::<Vec<_>>())
 }
 
 #[cfg(test)]

@@ -9,7 +9,8 @@ fn spell(text: &str) -> String {
 
 fn stripped(text: &str) -> (String, usize) {
     let result = strip(spell(text).as_bytes(), Dialect::TypeScript);
-    (String::from_utf8(result.text).unwrap(), result.remaining)
+    let remaining = traces(&result, Dialect::TypeScript).len();
+    (String::from_utf8(result).unwrap(), remaining)
 }
 
 #[test]

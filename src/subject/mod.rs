@@ -30,7 +30,8 @@ impl Subject {
 
     /// Whether `hold` makes the code wait where it has no wait.
     pub fn is_forced_hold(&self, hold: &Hold) -> bool {
-        hold.unreal == Some(Unreal::PlainValue) || self.sources.site_of(hold).is_some_and(|site| site.kind.is_forced())
+        hold.unreal == Some(Unreal::PlainValue)
+            || self.sources.site_of(&hold.target).is_some_and(|site| site.kind.is_forced())
     }
 
     pub fn footing(&self, hold: &Hold) -> Footing {

@@ -1,6 +1,6 @@
 //! The first stage: the suite as the user has it. Later runs take their tests and time limit from it.
 
-use std::{collections::BTreeSet, path::Path, sync::LazyLock};
+use std::{collections::BTreeSet, path::Path, rc::Rc, sync::LazyLock};
 
 use anyhow::Result;
 use regex::Regex;
@@ -13,13 +13,12 @@ use crate::{
 };
 
 /// What the suite does when nothing disturbs it.
+#[derive(Clone)]
 pub struct Baseline {
     /// The condition that every run starts from.
     pub condition: Condition,
-    /// What the user asked to run. `condition` may have left out some of it since.
-    pub asked: Selection,
     /// Runs under `condition` with no delay. There is at least one.
-    runs: Vec<Run>,
+    runs: Vec<Rc<Run>>,
 }
 
 impl Baseline {
@@ -27,18 +26,12 @@ impl Baseline {
         &self.runs[0]
     }
 
-    pub fn runs(&self) -> &[Run] {
+    pub fn runs(&self) -> &[Rc<Run>] {
         &self.runs
     }
 
     pub fn add(&mut self, run: Run) {
-        self.runs.push(run);
-    }
-
-    /// Later runs keep to `part`, which has passed in `run`.
-    pub fn keep_to(&mut self, part: Selection, run: Run) {
-        self.condition.selection = part;
-        self.add(run);
+        self.runs.push(Rc::new(run));
     }
 
     pub fn with_timing(&self, timing: Timing) -> Condition {
@@ -46,7 +39,7 @@ impl Baseline {
     }
 
     pub fn count(&self, test: &TestId) -> Count {
-        Count::of(test, &self.runs)
+        Count::of(test, self.runs.iter().map(Rc::as_ref))
     }
 
     pub fn never_passed(&self) -> BTreeSet<TestId> {
@@ -68,6 +61,11 @@ impl Baseline {
             folders.any(|(_, folder)| Path::new(&test.file).starts_with(folder))
         };
         Runner::all_in(self.first()).find(is_above).map_or(&JAVASCRIPT, |runner| runner.advice)
+    }
+
+    /// All that the job runs.
+    pub fn whole(&self) -> &Selection {
+        &self.condition.selection
     }
 
     /// Whether the runner can be told which tests to run.
@@ -106,12 +104,13 @@ pub fn run(trials: &mut Trials, mut condition: Condition, only: &[String]) -> Re
 /// Draws are seeded only once a run has shown which tests keep to the copy. So a first run that drew is made again.
 fn seed_and_accept(trials: &mut Trials, condition: Condition, mut run: Run) -> Result<Baseline> {
     if run.facts.contains(&Fact::Unseeded) {
-        trials.expect(&run);
+        trials.expect(Rc::new(run.clone()));
         let mut seeded = trials.run(&condition)?;
         if seeded.facts.contains(&Fact::Unseeded) {
             trials.note("tests that reach outside the copy keep their real random draws, so that their ids stay unique; a seed decides nothing for them".into());
         }
         seeded.outside.extend(run.outside);
+        seeded.remote.extend(run.remote);
         run = Run { loaded: run.loaded, locales: run.locales, ..seeded };
     }
     Ok(accept(trials, condition, run))
@@ -159,6 +158,7 @@ fn accept(trials: &mut Trials, condition: Condition, run: Run) -> Baseline {
     let failed = run.failures().count();
     let (passed, runners) = (run.tests().count() - failed, runners.into_iter().collect());
     trials.emit(Event::BaselineFinished { passed, failed, runners, elapsed: run.duration });
-    trials.expect(&run);
-    Baseline { asked: condition.selection.clone(), condition, runs: vec![run] }
+    let run = Rc::new(run);
+    trials.expect(run.clone());
+    Baseline { condition, runs: vec![run] }
 }

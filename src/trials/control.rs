@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use super::{Trials, baseline::Baseline};
 use crate::{
-    analysis::{effort, narrow},
+    analysis::{at_once, effort, narrow},
     model::{Condition, Disturb, Fact, Run, TestId, Timing},
 };
 
@@ -34,20 +34,25 @@ pub fn checked_run(
     condition: &Condition,
 ) -> Result<Run> {
     let run = trials.run(condition)?;
-    if has_mended(trials, baseline, cleared, condition, &run)? { trials.run(condition) } else { Ok(run) }
+    let is_suspect = !casualties(baseline, &run).is_empty();
+    if is_suspect && has_mended(trials, baseline, cleared, &condition.timing)? {
+        trials.run(condition)
+    } else {
+        Ok(run)
+    }
 }
 
-/// Makes the control run if `run` calls for it. True if that showed damage and mended it, so that `run` is void.
+/// For a run under `timing` that had a new failure: makes the control run, unless an earlier one answers for that text.
+/// True if it showed damage and mended it, so that the run is void.
 pub fn has_mended(
     trials: &mut Trials,
     baseline: &mut Baseline,
     cleared: &mut Cleared,
-    condition: &Condition,
-    run: &Run,
+    timing: &Timing,
 ) -> Result<bool> {
-    let top_level = trials.subject.is_forced(&condition.timing) && trials.has_top_level_sites();
+    let top_level = trials.subject.is_forced(timing) && trials.has_top_level_sites();
     let needed = if top_level { Cleared::TopLevelToo } else { Cleared::Functions };
-    if condition.timing == Timing::Untouched || *cleared >= needed || casualties(baseline, run).is_empty() {
+    if *timing == Timing::Untouched || *cleared >= needed {
         return Ok(false);
     }
     trials.injection.top_level_when_quiet = top_level;
@@ -58,7 +63,7 @@ pub fn has_mended(
 }
 
 /// The tests that fail in `run` and never have undisturbed.
-fn casualties(baseline: &Baseline, run: &Run) -> BTreeSet<TestId> {
+pub fn casualties(baseline: &Baseline, run: &Run) -> BTreeSet<TestId> {
     run.failures().filter(|test| baseline.count(test).failures == 0).cloned().collect()
 }
 
@@ -175,7 +180,11 @@ impl Damage<'_> {
             }
             return Ok(had_io);
         }
-        let guilty = if may_drop_files { narrow(suspects.clone(), 1, remains_with_only)? } else { Vec::new() };
+        let guilty = if may_drop_files {
+            at_once(narrow(suspects.clone(), 1, async |kept: &[String]| remains_with_only(kept)))?
+        } else {
+            Vec::new()
+        };
         let excluded = &mut trials.injection.exclusions.files;
         excluded.extend(guilty.iter().cloned());
         let some_left = files.iter().any(|file| !excluded.contains(&file.path) && !file.survey.sites().is_empty());

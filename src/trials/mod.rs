@@ -7,21 +7,23 @@ pub mod lookup;
 pub mod ordering;
 pub mod own_fault;
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, rc::Rc, time::Duration};
 
 use anyhow::Result;
 
 pub use executor::{Executor, Injection, Trial};
 
 use crate::{
-    analysis::likeness,
+    analysis::{effort, likeness},
     model::{
-        Condition, Event, Fact, Interrupted, Job, Observer, Outcome, Recipe, Report, Run, Seed, Sighting, SiteKind,
-        TestId, Timing, listed, usage,
+        Condition, Event, Explored, Fact, Interrupted, Job, Observer, Outcome, Recipe, Report, Run, Seed, Sighting,
+        SiteKind, TestId, Timing, listed, usage,
     },
     schedule,
     subject::Subject,
 };
+
+const NO_TIME_FOR_A_BASELINE: &str = "the time budget was used up before the suite had run once";
 
 #[derive(Debug, thiserror::Error)]
 #[error("--max-runs was reached")]
@@ -47,15 +49,15 @@ impl SourcesChanged {
 
 pub struct Trials<'a> {
     pub subject: &'a Subject,
-    /// The scan and the control stage change it, as they learn what the suite needs and can bear.
+    /// The seeded runs and the control stage change it, as they learn what the suite needs and can bear.
     pub injection: Injection,
     executor: &'a mut dyn Executor,
     observer: Observer<'a>,
-    baseline: Option<Run>,
+    baseline: Option<Rc<Run>>,
     runs_left: Option<u32>,
     /// From the start of the job.
     time_budget: Option<Duration>,
-    last_run_took: Duration,
+    tests_of_a_cut_baseline: Option<usize>,
     changed: Option<SourcesChanged>,
     /// If there are any, no other failure counts.
     sought: Vec<(TestId, Sighting)>,
@@ -80,7 +82,7 @@ impl<'a> Trials<'a> {
         let injection = Injection { schedule_in_text: subject.sources.uses_browser, ..Injection::default() };
         let notes = subject.sources.skipped.iter().map(|one| format!("skipped {}: {}", one.file, one.reason)).collect();
         let account = Account { notes, ..Account::default() };
-        let (baseline, runs_left, time_budget, last_run_took, changed, sought) = Default::default();
+        let (baseline, runs_left, time_budget, tests_of_a_cut_baseline, changed, sought) = Default::default();
         Trials {
             subject,
             injection,
@@ -89,7 +91,7 @@ impl<'a> Trials<'a> {
             baseline,
             runs_left,
             time_budget,
-            last_run_took,
+            tests_of_a_cut_baseline,
             changed,
             sought,
             account,
@@ -109,28 +111,39 @@ impl<'a> Trials<'a> {
 
     fn run_once(&mut self, condition: &Condition) -> Result<Run> {
         self.spend(1)?;
-        let (injection, baseline, time_left) = (&self.injection, self.baseline.as_ref(), self.time_left());
+        let (injection, baseline, time_left) = (&self.injection, self.baseline.as_deref(), self.time_left());
+        let time_left = time_left.map(|left| if condition.tries.is_warm { effort::warm_share(left) } else { left });
         let run = self.executor.run(&Trial { condition, injection, baseline, time_left })?;
         self.look_for_changes();
         self.check_in_time(&run)?;
-        self.last_run_took = run.duration;
         Ok(run)
     }
 
-    fn time_left(&self) -> Option<Duration> {
+    pub fn time_left(&self) -> Option<Duration> {
         self.time_budget.map(|budget| budget.saturating_sub(self.elapsed()))
     }
 
     /// A run that the budget ended says nothing about its tests.
-    fn check_in_time(&self, run: &Run) -> Result<()> {
+    fn check_in_time(&mut self, run: &Run) -> Result<()> {
         match (run.timed_out && self.time_left() == Some(Duration::ZERO), &self.baseline) {
             (false, _) => Ok(()),
             (true, Some(_)) => Err(OutOfTime.into()),
-            (true, None) => Err(usage(
-                "the time budget was used up before the suite had run once",
-                "raise --time-budget, or run fewer tests",
-            )),
+            (true, None) => {
+                self.tests_of_a_cut_baseline = Some(run.tests().count());
+                Err(usage(NO_TIME_FOR_A_BASELINE, "raise --time-budget, or run fewer tests"))
+            }
         }
+    }
+
+    /// For an error in place of a baseline: a report if the time budget is to blame, and otherwise that error.
+    pub fn report_without_a_baseline(&self, error: anyhow::Error, command: Job, seed: Seed) -> Result<Report> {
+        let tests = self.tests_of_a_cut_baseline.ok_or(error)?;
+        Ok(Report {
+            cut_short: Some(OutOfTime.to_string()),
+            no_evidence: Some(format!("{NO_TIME_FOR_A_BASELINE}; raise --time-budget, or run fewer tests")),
+            explored: Some(Explored { tests, ..Explored::default() }),
+            ..self.report(command, seed)
+        })
     }
 
     fn look_for_changes(&mut self) {
@@ -143,7 +156,7 @@ impl<'a> Trials<'a> {
 
     pub fn run_side_by_side(&mut self, conditions: &[Condition]) -> Result<Vec<Run>> {
         self.spend(conditions.len() as u32)?;
-        let (injection, baseline, time_left) = (&self.injection, self.baseline.as_ref(), self.time_left());
+        let (injection, baseline, time_left) = (&self.injection, self.baseline.as_deref(), self.time_left());
         let trial = |condition| Trial { condition, injection, baseline, time_left };
         let runs = self.executor.run_side_by_side(&conditions.iter().map(trial).collect::<Vec<_>>())?;
         self.look_for_changes();
@@ -165,7 +178,7 @@ impl<'a> Trials<'a> {
     fn record(&mut self, condition: &Condition, mut run: Run) -> Run {
         self.set_aside_other_failures(&mut run);
         let account = &mut self.account;
-        if !account.any_failed || account.first_failing_timing == Timing::Untouched {
+        if !account.any_failed || matches!(account.first_failing_timing, Timing::Untouched | Timing::Quiet) {
             account.first_failing_timing = condition.timing.clone();
         }
         account.any_failed |= run.failures().next().is_some();
@@ -175,7 +188,8 @@ impl<'a> Trials<'a> {
     }
 
     fn set_aside_other_failures(&mut self, run: &mut Run) {
-        for (test, result) in run.results.iter_mut().filter(|_| !self.sought.is_empty()) {
+        let tried = run.tried.iter_mut().filter_map(|one| Some((&one.test, one.result.as_mut()?)));
+        for (test, result) in run.results.iter_mut().chain(tried).filter(|_| !self.sought.is_empty()) {
             let Outcome::Failed(failure) = &result.outcome else { continue };
             let seen: Vec<_> = self.sought.iter().filter(|(other, _)| other == test).collect();
             if !seen.iter().any(|(_, seen)| likeness::is_same_failure(seen, test, failure)) {
@@ -191,12 +205,13 @@ impl<'a> Trials<'a> {
     }
 
     /// Later runs take their tests and their time limit from `baseline`.
-    pub fn expect(&mut self, baseline: &Run) {
-        self.baseline = Some(baseline.clone());
+    pub fn expect(&mut self, baseline: Rc<Run>) {
+        self.baseline = Some(baseline);
     }
 
-    pub fn allow(&mut self, more_runs: Option<u32>) {
-        self.runs_left = more_runs;
+    /// Gives what was left before.
+    pub fn allow(&mut self, more_runs: Option<u32>) -> Option<u32> {
+        std::mem::replace(&mut self.runs_left, more_runs)
     }
 
     /// No run goes on past this much time from the start of the job.
@@ -204,8 +219,8 @@ impl<'a> Trials<'a> {
         self.time_budget = budget;
     }
 
-    pub fn last_run_took(&self) -> Duration {
-        self.last_run_took
+    pub fn time_budget(&self) -> Option<Duration> {
+        self.time_budget
     }
 
     /// Tells how much longer the job will take.

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{Trials, baseline::Baseline};
 use crate::{
     analysis::order,
-    model::{Condition, Run, Selection, usage},
+    model::{Run, Selection, usage},
 };
 
 pub fn require(baseline: &Baseline) -> Result<()> {
@@ -21,8 +21,8 @@ pub fn require(baseline: &Baseline) -> Result<()> {
 }
 
 /// Says so if the runner did not keep to the order that was asked, and returns whether it did not.
-pub fn note_if_unfollowed(trials: &mut Trials, condition: &Condition, run: &Run) -> bool {
-    let Selection::Sequence(asked) = &condition.selection else { return false };
+pub fn note_if_unfollowed(trials: &mut Trials, selection: &Selection, run: &Run) -> bool {
+    let Selection::Sequence(asked) = selection else { return false };
     let (files, tests) = order::followed(asked, &run.order);
     let runners: BTreeSet<_> = run.runners.iter().map(|(name, _)| name.as_str()).collect();
     let runners = Vec::from_iter(runners).join(" or ");

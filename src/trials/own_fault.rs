@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{Trials, baseline::Baseline};
+use super::Trials;
 use crate::{
     analysis::effort,
     model::{Condition, Fact, Finding, Run, RunnerChoice, Selection, TestId, Verdict, listed},
@@ -33,10 +33,10 @@ pub fn fall_back(trials: &mut Trials, condition: &Condition, first: &Run) -> Res
 }
 
 /// The tests that always fail, if that is only because our hooks are loaded.
-pub fn find(trials: &mut Trials, baseline: &Baseline, findings: &[Finding]) -> Result<BTreeSet<TestId>> {
+pub fn find(trials: &mut Trials, asked: &Selection, first: &Run, findings: &[Finding]) -> Result<BTreeSet<TestId>> {
     let broken = findings.iter().filter(|finding| finding.verdict == Verdict::DeterministicFail);
     let broken: BTreeSet<_> = broken.map(|finding| finding.test.clone()).collect();
-    if broken.is_empty() || baseline.asked != Selection::All || !may_be_ours(trials, baseline.first()) {
+    if broken.is_empty() || *asked != Selection::All || !may_be_ours(trials, first) {
         return Ok(BTreeSet::new());
     }
     let mut passes = 0;

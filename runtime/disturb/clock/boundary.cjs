@@ -2,8 +2,8 @@
 // been started at just that time, so no elapsed time is longer for it. The day is the last one to have begun, since a
 // date far ahead could do harm.
 //
-// A run of many tests sets it again for each, by up to a second, and its failures are leads. A run of chosen
-// tests, and so every replay, sets it once.
+// A seeded run of many tests sets it again for each, by up to a second, and so does a run in which each test has its own
+// pins. Their failures are leads. Any other run, and so every replay, sets it once.
 'use strict';
 
 const clock = require('../../host/clock.cjs');
@@ -17,13 +17,18 @@ const RealDate = Date;
 
 /** @type {points.Phase[]} */
 const PHASES = ['new_day', 'new_second'];
-const phase = PHASES.find((one) => points.anyPinned(one) || plan.machine?.clock === one);
-/** How long before the boundary the first read comes. */
-const headStart = (phase && points.anyPinned(phase)) || 1;
 
+function choose() {
+  const phase = PHASES.find((one) => points.anyPinned(one) || plan.machine?.clock === one);
+  return { phase, headStart: (phase && points.anyPinned(phase)) || 1 };
+}
+
+/** `headStart` is how long before the boundary the first read comes. */
+let { phase, headStart } = choose();
 /** @type {{ at: number, first: clock.Reading, reads: number } | undefined} */
 let boundary;
 let mayMove = true;
+let hasReadTheDate = false;
 
 /**
  * How far to move the date for the first read. A whole second's head start asks for no boundary: it moves the date as
@@ -39,8 +44,10 @@ function shiftFrom(wall) {
 
 /** @type {(reading: clock.Reading, previous: clock.Reading | undefined, point: points.Point | undefined) => void} */
 function adjust(reading, _previous, point) {
-  const hasOwnPins = plan.pins && plan.ownPins.length > 0;
-  if (!phase || !reading.isWall || hasOwnPins) return;
+  if (!reading.isWall) return;
+  if (point && hasReadTheDate) PHASES.forEach((one) => points.offer(point, one));
+  hasReadTheDate ||= Boolean(point);
+  if (!phase) return;
   if (point && mayMove) {
     mayMove = false;
     clock.moveDate(reading, shiftFrom(reading.due.wall));
@@ -62,7 +69,11 @@ function adjust(reading, _previous, point) {
 }
 
 function begin() {
-  mayMove ||= phase === 'new_second' && !plan.pins && !plan.tests;
+  hasReadTheDate = false;
+  mayMove ||= plan.tries.length > 0 || (phase === 'new_second' && !plan.pins && !plan.tests);
+  if (plan.tries.length === 0) return;
+  ({ phase, headStart } = choose());
+  boundary = undefined;
 }
 
 /** A test file that has a global object of its own starts afresh, as a process does. */

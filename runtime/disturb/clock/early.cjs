@@ -20,6 +20,7 @@ const moment = () => ({ due: clock.current(), ...clock.waitsSoFar() });
 /** @param {timers.Timer} timer */
 function beforeTimer(timer) {
   const point = hasRead && points.pass('early', timer.caller);
+  if (point) points.offer(point, 'early');
   if (!point || !(points.pinned(point, 'early') || plan.machine?.clock === 'early')) return;
   const [last, here] = [clock.lastReading(), moment()];
   // It counts from the time that was due, and not from one held back, since early timers in a row do not add up.

@@ -25,8 +25,9 @@ function adjust(reading, previous, point) {
     reading.due = clock.current();
     reading.shown = { ...reading.due };
   }
-  const wanted = points.pinned(point, 'same_ms') || plan.machine?.clock === 'same_ms';
-  if (!wanted || !reading.isWall || !previous || !isClose({ ...previous, due: previous.shown }, reading, sameTurn) || held >= MOST_HELD_READS) return;
+  if (!reading.isWall || !previous || !isClose({ ...previous, due: previous.shown }, reading, sameTurn) || held >= MOST_HELD_READS) return;
+  points.offer(point, 'same_ms');
+  if (!points.pinned(point, 'same_ms') && plan.machine?.clock !== 'same_ms') return;
   held++;
   points.record(point, 'same_ms', 1);
   reading.shown = { ...previous.shown };

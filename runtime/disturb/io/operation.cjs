@@ -2,12 +2,14 @@
 'use strict';
 
 const { draw } = require('../../engine/draws.cjs');
+const { unlisted } = require('../../host/activity.cjs');
+const chances = require('../../host/chances.cjs');
 const { engine } = require('../../host/engine.cjs');
 const { isIgnored, keyOf } = require('../../host/lines.cjs');
 const { describe, ofOperation } = require('../../host/origin.cjs');
 const { log, plan } = require('../../host/plan.cjs');
 const trace = require('../../host/trace.cjs');
-const { isHolding, state } = require('../../host/waits.cjs');
+const { isHolding } = require('../../host/waits.cjs');
 const { callerOf, context } = require('../../host/caller.cjs');
 
 /** @typedef {'start' | 'finish'} Phase */
@@ -35,7 +37,7 @@ function delayFor(caller, phase, usual, what = 'started') {
   const key = keyOf(phase, caller);
   const site = sites.get(key, -1, `${caller.file} ${caller.name} ${phase}`);
   if (site.ms < 0) {
-    if (usual && plan.pins) plan.pins[key] ??= plan.pins[keyOf('usual', caller)];
+    if (usual && plan.pins?.[keyOf('usual', caller)]) plan.pins[key] ??= plan.pins[keyOf('usual', caller)];
     const slow = draw(Math, site.hash, 0) * 100 < plan.share / (usual ? 1 : 4);
     const percent = plan.low + (plan.high - plan.low) * draw(Math, site.hash, 1);
     site.ms = slow ? Math.round(plan.min + ((plan.max - plan.min) * percent) / 100) : plan.min;
@@ -43,6 +45,7 @@ function delayFor(caller, phase, usual, what = 'started') {
     log({ e: 'function', key, name: caller.name });
   }
   const pass = sites.pass(site, false, caller.origin ?? {});
+  if (pass) chances.offer({ key, call: pass.call, unusual: !usual }, caller.origin);
   if (pass && usual && trace.hasRoom()) {
     trace.moment({ what, key, call: pass.call, ...(isHolding() ? describe(caller.origin) : { detail: caller.origin?.detail }) });
   }
@@ -65,7 +68,7 @@ function late({ usual, promised, keep, answersAtOnce, signalOf, describe: detail
 
     /** @param {() => void} answer */
     const finished = (answer) => {
-      state.operations--;
+      unlisted.operations--;
       if (!finish) return answer();
       let held = false;
       finish(() => {
@@ -77,7 +80,7 @@ function late({ usual, promised, keep, answersAtOnce, signalOf, describe: detail
     };
     const call = () => {
       const result = Reflect.apply(original, self, args);
-      state.operations++;
+      unlisted.operations++;
       return result;
     };
 
@@ -88,7 +91,7 @@ function late({ usual, promised, keep, answersAtOnce, signalOf, describe: detail
         const abort = () => reject(signal?.reason);
         /** @type {(settle: (result: unknown) => void) => (result: unknown) => void} */
         const answer = (settle) => (result) => {
-          if (signal?.aborted) return void (state.operations--, settle(result));
+          if (signal?.aborted) return void (unlisted.operations--, settle(result));
           signal?.addEventListener('abort', abort);
           return finished(() => (signal?.removeEventListener('abort', abort), settle(result)));
         };

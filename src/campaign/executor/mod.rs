@@ -2,8 +2,6 @@
 
 mod logs;
 mod real;
-#[cfg(test)]
-pub mod scripted;
 mod workdir;
 
 pub use logs::Logs;

@@ -75,15 +75,13 @@ impl Workdir {
     ) -> Result<(Run, Finished)> {
         let Trial { condition, injection, baseline, time_left } = *trial;
         let recipe = injection.exclusions.applied_to(&subject.recipe);
-        let own_pins = condition.own_pins.iter().map(|(test, pins)| (test.clone(), subject.sources.pin_table(pins)));
-        let delays = delays::of(&subject.sources, &recipe, &condition.timing).map(|delays| Delays {
-            skip_linters: injection.exclusions.linters,
-            own_pins: own_pins.collect(),
-            ..delays
-        });
+        let delays = delays::of(&subject.sources, &recipe, &condition.timing)
+            .map(|delays| Delays { skip_linters: injection.exclusions.linters, ..delays });
         let changed = self.write(subject, trial, delays.as_ref())?;
         let asked = recipe.timeout_seconds.map(std::time::Duration::from_secs_f64);
         let limit = asked.or(baseline.map(|baseline| effort::hang_limit(baseline, recipe.range)));
+        let limit =
+            limit.zip(baseline).map(|(limit, usual)| limit + effort::time_for(&condition.tries, usual)).or(limit);
         let limit = limit.into_iter().chain(time_left).min();
         let request = Request { condition, delays: delays.as_ref(), baseline, limit, log };
         let (mut run, finished) = self.suite.run(&recipe, &request, observer)?;

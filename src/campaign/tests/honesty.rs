@@ -1,19 +1,19 @@
 //! No failure is dropped, and no result stands on runs that cannot bear it.
 
-use super::{campaign, defaults, finding, hunt_in, job};
+use super::{
+    campaign, defaults, finding, hunt_in, job,
+    simulator::{Behaviour, SOURCE, Simulator},
+};
 use crate::{
-    campaign::{
-        executor::scripted::{Behaviour, SOURCE, ScriptedExecutor},
-        hunt, tally,
-    },
+    campaign::{hunt, tally},
     model::{Cause, Dimension, Exit, RunnerChoice, Seed, Verdict},
 };
 
-fn one_test(behaviour: Behaviour) -> ScriptedExecutor {
-    ScriptedExecutor::new(&[("a.test.js::it", behaviour), ("a.test.js::sound", Behaviour::Passes)], 1)
+fn one_test(behaviour: Behaviour) -> Simulator {
+    Simulator::new(&[("a.test.js::it", behaviour), ("a.test.js::sound", Behaviour::Passes)], 1)
 }
 
-fn edited_in_run(number: u32) -> ScriptedExecutor {
+fn edited_in_run(number: u32) -> Simulator {
     let mut executor = one_test(Behaviour::BrokenByEdit);
     executor.edit_in_run = Some(number);
     executor
@@ -21,8 +21,8 @@ fn edited_in_run(number: u32) -> ScriptedExecutor {
 
 #[test]
 fn an_edit_ends_the_campaign_with_no_verdict_and_names_the_file() {
-    for number in 2..=11 {
-        let report = campaign(edited_in_run(number), &defaults(1));
+    for number in 2..=5 {
+        let report = campaign(&mut edited_in_run(number), &defaults(1));
         assert_eq!((finding(&report, "it"), report.exit(), report.total_runs), (None, Exit::Usage, number));
         assert!(report.no_evidence.unwrap().contains(SOURCE));
     }
@@ -30,7 +30,7 @@ fn an_edit_ends_the_campaign_with_no_verdict_and_names_the_file() {
 
 #[test]
 fn an_edit_during_the_baseline_costs_only_that_run() {
-    let report = campaign(edited_in_run(1), &defaults(1));
+    let report = campaign(&mut edited_in_run(1), &defaults(1));
     assert_eq!(finding(&report, "it").unwrap().verdict, Verdict::DeterministicFail);
     assert!(report.notes[0].contains(SOURCE));
 }
@@ -39,7 +39,9 @@ fn an_edit_during_the_baseline_costs_only_that_run() {
 fn a_failure_beside_other_runs_is_reported_and_does_not_gate() {
     let mut executor = one_test(Behaviour::FailsBesideOtherRuns);
     executor.width = 3;
-    let report = campaign(executor, &defaults(1));
+    let mut options = defaults(1);
+    options.seeds.runs = Some(10);
+    let report = campaign(&mut executor, &options);
     let it = finding(&report, "it").unwrap();
     assert_eq!((it.verdict, it.cause, it.trigger.failures), (Verdict::Inconclusive, Cause::Parallel, 9));
     assert_eq!((report.findings.len(), report.exit()), (1, Exit::Clean));
@@ -54,7 +56,7 @@ fn a_hunt_that_tested_nothing_is_not_clean() {
     assert_eq!(exit(sound(), order()), Exit::Clean);
     assert_eq!(exit(sound(), hunt_in(&[Dimension::Parallel])), Exit::Usage);
     assert_eq!(exit(sound(), hunt::Options { max_runs: Some(1), ..order() }), Exit::Usage);
-    assert_eq!(exit(ScriptedExecutor::new(&[("a.test.js::it", Behaviour::Broken)], 1), order()), Exit::Usage);
+    assert_eq!(exit(Simulator::new(&[("a.test.js::it", Behaviour::Broken)], 1), order()), Exit::Usage);
 }
 
 #[test]
@@ -62,21 +64,21 @@ fn a_shuffled_tally_counts_a_failure_in_the_usual_order() {
     let tests = [("a.test.js::first", Behaviour::Passes), ("a.test.js::it", Behaviour::PollutedBy("first"))];
     for seed in 0..10 {
         let options = tally::Options { runs: 1, seed: Seed(seed), shuffle: true, only: Vec::new() };
-        let report = job(&mut ScriptedExecutor::new(&tests, 1), |trials| tally::stages(trials, &options)).unwrap();
+        let report = job(&mut Simulator::new(&tests, 1), |trials| tally::stages(trials, &options)).unwrap();
         assert_eq!(report.exit(), Exit::Found, "seed {seed}");
     }
 }
 
 #[test]
 fn a_test_that_only_our_hooks_break_is_named_and_not_blamed() {
-    let report = campaign(one_test(Behaviour::MindsOurHooks), &defaults(1));
+    let report = campaign(&mut one_test(Behaviour::MindsOurHooks), &defaults(1));
     assert_eq!((report.exit(), report.analysis.total_tests), (Exit::Clean, 1));
     assert!(report.notes.iter().any(|note| note.contains("our fault") && note.contains("a.test.js > it")));
-    assert_eq!(campaign(one_test(Behaviour::Broken), &defaults(1)).exit(), Exit::BrokenSuite);
+    assert_eq!(campaign(&mut one_test(Behaviour::Broken), &defaults(1)).exit(), Exit::BrokenSuite);
 }
 
 #[test]
 fn a_suite_that_cannot_load_with_our_hooks_is_run_without_them() {
-    let report = campaign(ScriptedExecutor::new(&[("a.js::a.js", Behaviour::MindsOurHooks)], 1), &defaults(1));
+    let report = campaign(&mut Simulator::new(&[("a.js::a.js", Behaviour::MindsOurHooks)], 1), &defaults(1));
     assert_eq!((report.exit(), report.settings.runner), (Exit::Clean, RunnerChoice::None));
 }

@@ -1,46 +1,39 @@
-//! Whole campaigns on the scripted executor.
+//! Whole jobs on the simulator.
 
 mod accuracy;
 mod cost;
 mod honesty;
+mod simulator;
 mod verdicts;
 
-use super::{
-    executor::scripted::{self, Race, ScriptedExecutor},
-    hunt, test,
-};
+use simulator::{Race, Simulator};
+
+use super::{hunt, test};
 use crate::{
     model::{Dimension, Finding, Report, Seed},
     trials::Trials,
 };
 
-const RACE: Race = Race { line: 4, call: 1, margin_ms: 20, reliability: 1.0, instant: false, timer: false };
+const RACE: Race =
+    Race { line: 4, call: 1, margin_ms: 20, reliability: 1.0, by_itself: 0.0, instant: false, timer: false };
 
 fn defaults(seed: u32) -> test::Options {
-    let scan =
-        test::Plan { seed: Seed(seed), runs: Some(10), jobs: 1, explains_as_it_goes: true, ..test::Plan::default() };
-    test::Options { scan, explain: true, max_runs: test::DEFAULT_MAX_RUNS, ..test::Options::default() }
+    let seeds = test::Plan { seed: Seed(seed), is_beyond_max_runs: true, ..test::Plan::default() };
+    test::Options { seeds, jobs: 1, explain: true, max_runs: test::DEFAULT_MAX_RUNS, ..test::Options::default() }
 }
 
 fn hunt_in(dimensions: &[Dimension]) -> hunt::Options {
-    let (paths, only) = (Vec::new(), Vec::new());
-    hunt::Options {
-        seed: Seed(1),
-        dimensions: dimensions.into(),
-        thorough: false,
-        workers: 4,
-        paths,
-        only,
-        max_runs: None,
-    }
+    let (seed, dimensions) = (Seed(1), dimensions.into());
+    let (thorough, paths, only, max_runs, time_budget, allows_remote) = Default::default();
+    hunt::Options { seed, dimensions, thorough, workers: 4, paths, only, max_runs, time_budget, allows_remote }
 }
 
-fn job<T>(executor: &mut ScriptedExecutor, stages: impl FnOnce(&mut Trials) -> anyhow::Result<T>) -> anyhow::Result<T> {
-    stages(&mut Trials::new(scripted::subject(), executor, &drop))
+fn job<T>(suite: &mut Simulator, stages: impl FnOnce(&mut Trials) -> anyhow::Result<T>) -> anyhow::Result<T> {
+    stages(&mut Trials::new(simulator::subject(), suite, &drop))
 }
 
-fn campaign(mut executor: ScriptedExecutor, options: &test::Options) -> Report {
-    job(&mut executor, |trials| test::stages(trials, options)).unwrap()
+fn campaign(suite: &mut Simulator, options: &test::Options) -> Report {
+    job(suite, |trials| test::stages(trials, options)).unwrap()
 }
 
 fn finding<'r>(report: &'r Report, title: &str) -> Option<&'r Finding> {

@@ -1,11 +1,11 @@
 //! Gathers the reports of `why`'s attempts into one.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use crate::{
     analysis::History,
-    campaign::hint,
-    model::{Finding, Job, Report, Sighting, TestId, Unmatched, Verdict},
+    model::{Finding, Job, Report, Sighting, TestId, Unmatched},
+    search::judge::hint,
 };
 
 pub struct Answers {
@@ -77,8 +77,7 @@ impl Answers {
         let (sought, unmatched) = (tests(&self.sought).len(), tests(&self.open()).into_iter().map(left).collect());
         let mut findings: Vec<_> = self.findings.into_values().collect();
         findings.sort_by_key(|finding| (finding.same_failure == Some(false), finding.verdict));
-        let broken = findings.iter().filter(|finding| finding.verdict == Verdict::DeterministicFail);
-        let analysis = self.history.analysis(&broken.map(|finding| finding.test.clone()).collect::<BTreeSet<_>>());
+        let analysis = self.history.analysis(&findings);
         Report { findings, analysis, sought, unmatched, duration_ms, ..self.report }
     }
 }

@@ -4,9 +4,9 @@ use std::{fs, path::Path};
 
 use anyhow::Result;
 
+use super::locate::Clue;
 use crate::{
     analysis::likeness,
-    campaign::stages::locate::Clue,
     model::{Line, Sighting, is_code_path, is_test_path, listed, usage},
     project::select,
 };

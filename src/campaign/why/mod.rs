@@ -4,6 +4,7 @@
 
 mod answers;
 mod clues;
+mod locate;
 
 use std::{
     collections::BTreeSet,
@@ -15,15 +16,11 @@ use anyhow::Result;
 use super::{
     hunt,
     session::{Session, Setup},
-    stages::locate,
     test,
 };
 use crate::{
-    analysis::{
-        attempts::{self, Attempt, Company, Means},
-        effort,
-    },
-    model::{Event, Job, Mode, Report, Seed, Sighting, TestId, Usage},
+    analysis::attempts::{self, Attempt, Company, Means},
+    model::{Event, Job, Mode, Report, Seed, Selection, Sighting, TestId, Usage},
     process::signals,
     runner::log::MOST_FAILURES,
     trials::Trials,
@@ -34,6 +31,7 @@ pub struct Options {
     pub sightings: Vec<Sighting>,
     pub seed: Seed,
     pub time_budget: Option<Duration>,
+    pub allows_remote: bool,
 }
 
 pub fn run(setup: Setup, options: &Options) -> Result<Report> {
@@ -117,7 +115,7 @@ impl Search<'_, '_> {
         }
         let mut failed_otherwise = BTreeSet::new();
         let result = self.session.report(|trials| {
-            let report = stages(trials, attempt, sought, seed, time_left);
+            let report = stages(trials, attempt, sought, self.options, time_left);
             failed_otherwise = trials.account().failed_otherwise.clone();
             report
         });
@@ -139,7 +137,7 @@ pub(super) fn stages(
     trials: &mut Trials,
     attempt: Attempt,
     sought: Vec<(TestId, Sighting)>,
-    seed: Seed,
+    &Options { seed, allows_remote, .. }: &Options,
     time_budget: Option<Duration>,
 ) -> Result<Report> {
     let tests: Vec<_> = sought.iter().map(|(test, _)| test.clone()).collect();
@@ -150,20 +148,22 @@ pub(super) fn stages(
         Company::TheSuite => Vec::new(),
     };
     trials.look_for(sought);
-    trials.end_after(time_budget);
     match attempt.means {
         Means::Disturbances(_) => {
-            let runs = Some(effort::hunt_seeds(false));
-            let scan = test::Plan {
-                seed,
-                runs,
+            let (seeds, judged) =
+                (test::Plan { seed, is_beyond_max_runs: true, ..Default::default() }, Selection::Tests(tests));
+            let max_runs = test::DEFAULT_MAX_RUNS;
+            let options = test::Options {
+                seeds,
                 time_budget,
-                explains_as_it_goes: true,
-                until_failed: tests,
+                only: part,
+                judged,
+                explain: true,
+                max_runs,
+                allows_remote,
                 ..Default::default()
             };
-            let max_runs = test::DEFAULT_MAX_RUNS;
-            test::stages(trials, &test::Options { scan, only: part, explain: true, max_runs, ..Default::default() })
+            test::stages(trials, &options)
         }
         Means::Dimensions(dimensions) => {
             let (dimensions, workers) = (dimensions.into(), hunt::DEFAULT_WORKERS);
@@ -175,6 +175,8 @@ pub(super) fn stages(
                 paths: part,
                 only: Vec::new(),
                 max_runs: None,
+                time_budget,
+                allows_remote,
             };
             hunt::stages(trials, &options)
         }

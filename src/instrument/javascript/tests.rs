@@ -139,7 +139,7 @@ proptest! {
         let injected = survey(path, &source, &in_mode(Mode::Hardcore), layout).render(source.as_bytes(), &|_| Fill::Delay(7), "{}").unwrap();
         prop_assert!(with_deep_stack(|| syntax::parse(&injected, dialect).is_ok()));
         let stripped = stamp::strip(&injected, dialect);
-        prop_assert_eq!((String::from_utf8(stripped.text).unwrap(), stripped.remaining), (source, 0));
+        prop_assert_eq!(String::from_utf8(stripped).unwrap(), source);
     }
 
     #[test]

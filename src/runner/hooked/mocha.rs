@@ -18,5 +18,5 @@ pub const RUNNER: Runner = Runner {
     },
     packages: &["mocha"],
     advice: &JAVASCRIPT,
-    abilities: &[TakesDisturbances, OrdersFiles, OrdersTests, SetsWorkers],
+    abilities: &[TakesDisturbances, OrdersFiles, OrdersTests, SetsWorkers, RepeatsTests],
 };

@@ -50,6 +50,10 @@ pub enum Ability {
     OrdersFiles,
     OrdersTests,
     SetsWorkers,
+    /// It can run a test again and again in one process.
+    RepeatsTests,
+    /// The tests of a file run at once, unless they are picked out by name.
+    OverlapsTests,
     /// It can run just the tests that import a source file.
     FindsRelated,
     /// `--runner tap` stands for it too, as it did in FlakeMonster.
@@ -64,8 +68,12 @@ impl Runner {
 
     /// The runner's name, if every one that started in `run` takes no disturbances.
     pub fn undisturbable_in(run: &Run) -> Option<&'static str> {
-        let any_can = Runner::all_in(run).any(|runner| runner.can(Ability::TakesDisturbances));
+        let any_can = Runner::any_can_in(run, Ability::TakesDisturbances);
         Runner::all_in(run).map(|runner| runner.hook.name).next().filter(|_| !any_can)
+    }
+
+    pub fn any_can_in(run: &Run, ability: Ability) -> bool {
+        Runner::all_in(run).any(|runner| runner.can(ability))
     }
 
     pub fn can(&self, ability: Ability) -> bool {
@@ -94,18 +102,18 @@ mod tests {
         use Ability::*;
         for runner in RUNNERS {
             let cell = |ability| if runner.can(ability) { "Yes" } else { "No" };
-            let cells = [TakesDisturbances, OrdersFiles, OrdersTests, SetsWorkers, FindsRelated].map(cell);
+            let cells =
+                [TakesDisturbances, OrdersFiles, OrdersTests, SetsWorkers, FindsRelated, RepeatsTests].map(cell);
             let row = format!("| `{}` | {} |", runner.hook.name, cells.join(" | "));
             assert!(include_str!("../../../docs/runners.md").contains(&row), "docs/runners.md lacks {row}");
         }
     }
 
     #[test]
-    fn each_runner_has_its_hook_and_its_name_in_the_flag_and_the_schema() {
+    fn each_runner_has_its_hook_and_its_name_in_the_flag() {
         for Runner { choice, hook, .. } in RUNNERS {
             assert!(Path::new(env!("CARGO_MANIFEST_DIR")).join("runtime/runners").join(hook.file).is_file());
             assert_eq!(choice.to_possible_value().unwrap().get_name(), hook.name);
-            assert!(include_str!("../../../schema.json").contains(&format!("\"{}\"", hook.name)), "{}", hook.name);
         }
     }
 }

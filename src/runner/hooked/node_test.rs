@@ -8,7 +8,7 @@ pub const RUNNER: Runner = Runner {
     hook: Hook { node_flag: Some("--test"), watches: true, ..Hook::new("node-test", "nodetest.cjs") },
     packages: &[],
     advice: &JAVASCRIPT,
-    abilities: &[TakesDisturbances, OrdersFiles, OrdersTests, SetsWorkers, PrintsTap],
+    abilities: &[TakesDisturbances, OrdersFiles, OrdersTests, SetsWorkers, RepeatsTests, PrintsTap],
 };
 
 /// How it marks a time-out in TAP and JUnit XML. Neither format has a mark of its own.

@@ -2,29 +2,31 @@
 
 use super::Sources;
 use crate::{
-    model::{Culprit, Excerpt, Hold, HoldTarget, Line, Phase},
+    model::{At, Culprit, Excerpt, Hold, HoldTarget, Line, Phase},
     syntax::Lines,
 };
 
 impl Sources {
     /// Where a delay ran, in the user's own lines.
     pub fn culprit(&self, hold: &Hold) -> Option<Culprit> {
-        Some(Culprit { origin: hold.origin.clone(), ..self.culprit_at(&hold.target, hold.call, hold.ms)? })
+        let culprit = self.culprit_at(&hold.at())?;
+        let function = if hold.phase().is_some() { hold.function.clone() } else { culprit.function };
+        Some(Culprit { origin: hold.origin.clone(), function, ..culprit })
     }
 
-    pub fn culprit_at(&self, target: &HoldTarget, call: u32, delay_ms: u32) -> Option<Culprit> {
+    pub fn culprit_at(&self, At { target, call, ms }: &At) -> Option<Culprit> {
         let Line { file, line } = self.line_of(target)?;
         let (column, function, kind, phase) = match target {
             HoldTarget::Source(key) => {
                 let (_, site) = self.site(*key)?;
                 (site.column, site.function.clone(), site.kind, None)
             }
-            HoldTarget::Io { phase, function, .. } => {
-                (self.io_column(&file, line, *phase), function.clone(), phase.kind(), Some(*phase))
+            HoldTarget::Io { phase, .. } => {
+                (self.io_column(&file, line, *phase), String::new(), phase.kind(), Some(*phase))
             }
         };
         let (excerpt, origin) = Default::default();
-        Some(Culprit { file, line, column, function, kind, delay_ms, call: Some(call), phase, excerpt, origin })
+        Some(Culprit { file, line, column, function, kind, delay_ms: *ms, call: Some(*call), phase, excerpt, origin })
     }
 
     pub fn line_of(&self, target: &HoldTarget) -> Option<Line> {

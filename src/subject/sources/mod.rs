@@ -4,7 +4,7 @@ mod culprits;
 mod state;
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     fs,
     path::{Path, PathBuf},
 };
@@ -17,7 +17,7 @@ use crate::{
     model::{
         Event, Hold, HoldTarget, Line, Mode, Observer, PackageReach, Pin, Recipe, Run, Site, SiteKey, Skipped, usage,
     },
-    project::{Edit, Packages, select, sweep::Traced},
+    project::{Edit, Packages, select::Selected, sweep::Traced},
     runner::io_key,
     syntax::{MAX_BYTES, Refusal},
 };
@@ -59,8 +59,13 @@ impl Sources {
         Sources { root: root.into(), ..Sources::default() }
     }
 
-    pub fn load(root: &Path, recipe: &Recipe, layout: Layout, observer: Observer) -> Result<Sources> {
-        let selected = select::files(root, recipe)?;
+    pub fn load(
+        root: &Path,
+        recipe: &Recipe,
+        selected: Selected,
+        layout: Layout,
+        observer: Observer,
+    ) -> Result<Sources> {
         for glob in &selected.unmatched {
             observer(Event::Note(format!("{glob} matches no file")));
         }
@@ -111,9 +116,9 @@ impl Sources {
         self.by_key.get(&key).map(|&(file, place)| (&self.files[file], &self.files[file].survey.sites()[place]))
     }
 
-    pub fn site_of(&self, hold: &Hold) -> Option<&Site> {
-        let HoldTarget::Source(key) = hold.target else { return None };
-        Some(self.site(key)?.1)
+    pub fn site_of(&self, target: &HoldTarget) -> Option<&Site> {
+        let HoldTarget::Source(key) = target else { return None };
+        Some(self.site(*key)?.1)
     }
 
     pub fn user_files(&self) -> Vec<String> {
@@ -179,7 +184,7 @@ impl Sources {
 
     /// Whether this delay stood at the entry of a function that finishes at once, and whose promise its caller dropped.
     pub fn is_unawaited(&self, hold: &Hold) -> bool {
-        let Some(site) = self.site_of(hold).filter(|site| site.unawaited && !site.returns_a_promise) else {
+        let Some(site) = self.site_of(&hold.target).filter(|site| site.may_lack_an_await()) else {
             return false;
         };
         // A page gives no caller, and the name must do.
@@ -196,11 +201,9 @@ impl Sources {
         known.unwrap_or_else(|| with_deep_stack(|| dropped_calls(&self.root, path)))
     }
 
-    pub fn reach<'a>(&self, runs: impl Iterator<Item = &'a Run> + Clone) -> Vec<PackageReach> {
-        let any_runs = runs.clone().next().is_some();
-        let reached: HashSet<_> = runs.clone().flat_map(|run| &run.reached).collect();
-        let points: BTreeSet<_> = runs.clone().flat_map(|run| &run.points_reached).collect();
-        let io: BTreeSet<_> = runs.flat_map(|run| &run.io_reached).collect();
+    /// What `run` reached of each package.
+    pub fn reach(&self, run: &Run) -> Vec<PackageReach> {
+        let (reached, points, io) = (&run.reached, &run.points_reached, &run.io_reached);
         let mut packages: BTreeMap<&str, PackageReach> = BTreeMap::new();
         for file in &self.files {
             let reach = packages
@@ -211,10 +214,7 @@ impl Sources {
             reach.clock_lines += points.iter().filter(|(path, _)| *path == file.path).count();
             reach.io_lines += io.iter().filter(|(path, _)| *path == file.path).count();
         }
-        packages
-            .into_values()
-            .filter(|reach| any_runs && reach.sites + reach.io_lines + reach.clock_lines > 0)
-            .collect()
+        packages.into_values().filter(|reach| reach.sites + reach.io_lines + reach.clock_lines > 0).collect()
     }
 }
 

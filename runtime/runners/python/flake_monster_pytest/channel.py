@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-VERSION = 1
+VERSION = 2
 HOME = Path(__file__).parents[3]
 
 # A test may replace any of these.

@@ -1,0 +1,62 @@
+//! Says whether the delays reached the tests, since a pass without them proves nothing.
+
+use std::collections::BTreeSet;
+
+use crate::{
+    model::{PackageReach, Run},
+    project::select,
+    search::{Lab, explore::seeds::Row},
+    subject::Subject,
+};
+
+/// Where tests often load a built copy of the sources from.
+const BUILD_FOLDERS: [&str; 4] = ["dist", "build", "lib", "out"];
+
+pub fn by_package(lab: &Lab, rows: &[Row]) -> Vec<PackageReach> {
+    let reach = &lab.ledger().reach;
+    if rows.is_empty() && reach.busy_files.is_empty() { Vec::new() } else { lab.subject.sources.reach(reach) }
+}
+
+/// The sources that the tests loaded, that the user has not left out, and that got no delays.
+pub fn undisturbed_files(lab: &Lab) -> Vec<String> {
+    let (Subject { root, recipe, sources, .. }, baseline) = (lab.subject, lab.baseline());
+    let dropped = &lab.trials().injection.exclusions.files;
+    let covered: BTreeSet<_> = sources.user_files().into_iter().filter(|file| !dropped.contains(file)).collect();
+    let was_chosen = |file: &String| dropped.contains(file) || sources.skipped.iter().any(|one| one.file == *file);
+    let is_owed = select::source_filter(root, recipe);
+    let loaded = baseline.first().loaded.iter().filter(|file| !covered.contains(*file));
+    loaded.filter(|file| was_chosen(file) || is_owed(file)).cloned().collect()
+}
+
+/// Why passing runs would prove nothing, if that is so.
+pub fn why_silent(lab: &Lab, rows: &[Row], pinned: bool) -> Option<String> {
+    let (subject, ledger) = (lab.subject, lab.ledger());
+    let runs = || rows.iter().map(|row| &row.run);
+    let Run { io_reached, points_reached, .. } = &ledger.reach;
+    let reach = by_package(lab, rows);
+    let sites: usize = reach.iter().map(|one| one.sites).sum();
+    let reached = reach.iter().any(|one| one.reached + one.io_lines + one.clock_lines > 0);
+    let reason = if rows.is_empty() {
+        ledger.baseline.first().tests().next().is_none().then_some("no test is related to the changed files")?.into()
+    } else if runs().all(|run| run.void) {
+        "no test runner started in any delayed run; a task cache may have answered instead, so turn it off or give the runner itself with --cmd".into()
+    } else if pinned {
+        let unreached = runs().all(|run| run.holds.is_empty());
+        unreached.then_some("no delay ran: the tests never reached the places that --site names")?.into()
+    } else if reached || sites == 0 && (!io_reached.is_empty() || !points_reached.is_empty()) {
+        return None;
+    } else if sites == 0 {
+        "no delay ran: the sources have no async code, start no I/O and read no clock; if the tests load other files, name those"
+            .into()
+    } else {
+        let here = subject.root.join(&subject.recipe.directory);
+        let advice = match BUILD_FOLDERS.into_iter().find(|folder| here.join(folder).is_dir()) {
+            Some(folder) => {
+                format!("{folder}/; build as part of --cmd, or name those files: flake-monster test '{folder}/**/*.js'")
+            }
+            None => "built or mocked copies of these files; name the files that they do load".into(),
+        };
+        format!("no delay ran: the tests reached none of the {sites} sites. They may load {advice}")
+    };
+    Some(reason)
+}

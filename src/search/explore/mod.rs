@@ -1,0 +1,14 @@
+//! The sources of leads, a file each. A job is a list of these.
+
+mod by_itself;
+pub mod changes;
+mod failures;
+mod flips;
+pub mod seeds;
+pub mod traces;
+mod tries;
+pub mod variations;
+mod walk;
+
+pub use failures::is_settled;
+pub use walk::Bounds;

@@ -1,0 +1,105 @@
+//! What the ledger shows of a suspect, and what a failure's disturbances stand for.
+
+use crate::{
+    analysis::{
+        Count, Nature, effort,
+        holds::{self, Footing},
+        sleeps,
+    },
+    model::{Fact, Hold, Selection, TestId},
+    search::{
+        case::Suspect,
+        experiment::{Fidelity, Input, Observation},
+        ledger::{self, Ledger},
+    },
+    subject::Subject,
+};
+
+/// The two sides of a suspect.
+pub struct Evidence {
+    /// Under the suspect.
+    pub runs: Vec<Observation>,
+    pub count: Count,
+    pub contrast: Count,
+    /// Real for a variation, and for a suspect that has yet to fail.
+    pub nature: Nature,
+    /// Whether the suspect is shown to break the test.
+    pub is_shown: bool,
+}
+
+pub fn weigh(subject: &Subject, ledger: &Ledger, suspect: &Suspect) -> Evidence {
+    let (test, scope) = (&suspect.experiment.test, &suspect.experiment.scope);
+    let under = |input: &Input| -> Vec<_> {
+        if *input == Input::CONTROL {
+            return ledger.undisturbed(test);
+        }
+        let is_evidence = |one: &Observation| one.start > suspect.since && one.fidelity == Fidelity::Fresh;
+        ledger.of(test).filter(|one| is_evidence(one) && one.input == *input && one.scope == *scope).collect()
+    };
+    let runs = under(&suspect.experiment.input);
+    let (count, contrast) = (ledger::count(test, &runs), ledger::count(test, &under(&suspect.contrast)));
+    let last_failure = runs.iter().rfind(|one| one.run.failed(test)).filter(|one| one.input.pins().next().is_some());
+    let nature = last_failure.map_or(Nature::Real, |failure| nature_of(subject, ledger, test, failure));
+    let can_pass_there = suspect.contrast != Input::CONTROL || ledger.passes_in(test, scope);
+    // What cannot gate needs only to be seen in a fresh process.
+    let is_enough = if nature.may_gate() {
+        effort::is_significant(count, contrast, ledger.flips(test))
+    } else {
+        count.always() && contrast.failures == 0
+    };
+    Evidence { runs, count, contrast, nature, is_shown: is_enough && can_pass_there }
+}
+
+/// What the pins that broke `test` in `failure` stand for.
+pub fn nature_of(subject: &Subject, ledger: &Ledger, test: &TestId, failure: &Observation) -> Nature {
+    let (run, max) = (&failure.run, subject.recipe.range.max);
+    let footing = |hold: &Hold| subject.footing(hold);
+    let nature = holds::nature(test, run, failure.input.pins().count(), ledger.baseline.first(), &footing);
+    // Whoever tests a time limit picks a mock that beats it, and no machine can make that mock slow.
+    let is_a_limit = nature == Nature::Instant
+        && passing_trace(ledger, test).is_some_and(|usual| holds::outlasts_a_limit(test, run, &usual.run));
+    // Only a wait that races a sleep may be much later than the longest delay.
+    let is_just_long = failure.input.pins().any(|at| at.target.has_length() && at.ms > sleeps::longest_usual_ms(max))
+        && !ledger.flips(test)
+        && (run.failure(test).is_some_and(|failure| failure.time_limit.is_some())
+            || failure.input.pins().all(|at| at.target.is_a_wait()) && !sleeps::was_outlasted(&run.moments_of(test)));
+    if is_a_limit || is_just_long { Nature::Slowdown } else { nature }
+}
+
+pub fn passing_trace(ledger: &Ledger, test: &TestId) -> Option<Observation> {
+    ledger.undisturbed(test).into_iter().rfind(|one| one.run.passed(test) && !one.run.moments_of(test).is_empty())
+}
+
+/// The least real of the disturbances that can have touched `test` in a run, whether or not they broke it.
+///
+/// Forced delays bring asynchronous modules with them, which touch every test. So does a late timer that an earlier test
+/// of the file left running, where the test itself was not disturbed at all.
+pub fn realism(subject: &Subject, test: &TestId, seen: &Observation) -> Nature {
+    let has_forced_sites = || subject.sources.sites().any(|site| site.kind.is_forced());
+    if matches!(&seen.input, Input::Scheduled(timing) if subject.is_forced(timing) && has_forced_sites()) {
+        return Nature::Forced;
+    }
+    let of = |hold: &Hold| match hold.unreal {
+        _ if subject.footing(hold) != Footing::Wait => Nature::Forced,
+        Some(_) => Nature::LateTimer,
+        None => Nature::Real,
+    };
+    let in_its_file = || holds::within(&seen.run, test, &Selection::Files(Vec::new())).into_iter().map(of).max();
+    holds::during(&seen.run, test).map(of).max().or_else(in_its_file).unwrap_or(Nature::Real)
+}
+
+/// Whether a failure can stand with no explanation. It must not be ours for having moved the date or added up to a
+/// time limit, nor come from a zone, a locale or a day that the user's own machines may never have.
+pub fn stands_alone(subject: &Subject, ledger: &Ledger, test: &TestId, failure: &Observation) -> bool {
+    use crate::model::Cause::{Calendar, Locale, Timezone};
+    let run = &failure.run;
+    let can_pass_there = failure.scope == *ledger.baseline.whole() || ledger.passes_in(test, &failure.scope);
+    let max = subject.recipe.range.max;
+    can_pass_there
+        && !matches!(failure.input.variation(), Some(Calendar | Locale | Timezone))
+        && realism(subject, test, failure) == Nature::Real
+        && !run.facts.contains(&Fact::Distorted)
+        && !holds::is_slowdown(test, run, ledger.baseline.first())
+        && !holds::moves_the_date(run, test)
+        && (failure.input.pins().all(|at| at.ms <= max) || !nature_of(subject, ledger, test, failure).is_an_artefact())
+}
