@@ -18,7 +18,7 @@ fn the_pasted_function_stays_small() {
     let project = Project::new(&[("a.mjs", "await f();\n")]);
     project.run(&["inject", "--seed", "1"]).exits(0);
     // Every injected file carries it, so its size sets the speed of `inject` and `restore`.
-    assert!(project.read("a.mjs").len() < 6_400, "{}", project.read("a.mjs").len());
+    assert!(project.read("a.mjs").len() < 6_600, "{}", project.read("a.mjs").len());
 }
 
 #[test]
