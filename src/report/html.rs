@@ -59,7 +59,7 @@ pub fn page(report: &Report) -> String {
     )
 }
 
-/// Which test passed in which run of the scan.
+/// Which test passed in which seeded run.
 struct Grid<'a> {
     report: &'a Report,
     /// Each test's finding, and the position of its problem.
