@@ -243,7 +243,7 @@ at: number,
 /**
  * Only in a warm run.
  */
-execution?: number, } | { "e": "test" } & TestEnded | { "e": "tried" } & Execution | { "e": "file", file: string, ok: boolean, } | { "e": "fault" } & Fault | { "e": "uncaught", message: string, } | { "e": "exit", ok: boolean, } | { "e": "reach", key: string, } | { "e": "point", file: string, line: number, } | { "e": "function", key: string, name: string, } | { "e": "hold" } & Held | { "e": "moment" } & Traced | { "e": "chance" } & Offered | { "e": "more_chances", file?: string, test?: string, } | { "e": "busy", file?: string, } | { "e": "moved_date", file?: string, } | { "e": "outside",
+execution?: number, } | { "e": "test" } & TestEnded | { "e": "tried" } & Execution | { "e": "file", file: string, ok: boolean, } | { "e": "fault" } & Fault | { "e": "uncaught", message: string, } | { "e": "exit", ok: boolean, } | { "e": "reach", key: string, } | { "e": "point", file: string, line: number, } | { "e": "function", key: string, name: string, } | { "e": "hold" } & Held | { "e": "moment" } & Traced | { "e": "chance" } & Offered | { "e": "more_chances" } & During | { "e": "busy", file?: string, } | { "e": "moved_date", file?: string, } | { "e": "outside",
 /**
  * "connects to localhost:5432"
  */
@@ -251,7 +251,7 @@ what: string,
 /**
  * It lies beyond this machine.
  */
-isRemote?: boolean, file?: string, test?: string, } | { "e": "loaded", files: Array<string>, } | { "e": "generator", name: string, } | { "e": "locales", names: Array<string>, } | { "e": "note", text: string, } | { "e": "unfit", name: string, message: string, } | { "e": "linter" } | { "e": "retries" } | { "e": "browser" } | { "e": "workers" } | { "e": "random" } | { "e": "unseeded" } | { "e": "unknown_locale" } | { "e": "calendar" } | { "e": "file_times" } | { "e": "distorted" };
+isRemote?: boolean, file?: string, test?: string, execution?: number, } | { "e": "loaded", files: Array<string>, } | { "e": "generator", name: string, } | { "e": "locales", names: Array<string>, } | { "e": "note", text: string, } | { "e": "unfit", name: string, message: string, } | { "e": "linter" } | { "e": "retries" } | { "e": "browser" } | { "e": "workers" } | { "e": "random" } | { "e": "unseeded" } | { "e": "unknown_locale" } | { "e": "calendar" } | { "e": "file_times" } | { "e": "distorted" };
 
 export type TestEnded = { file: string, name: string, status: Status, ms: number, message: string,
 /**
@@ -275,17 +275,18 @@ file: string, message: string, timeLimitMs?: number, };
 export type Status = "pass" | "fail" | "skip";
 
 /**
+ * The file and the test that were running.
+ */
+export type During = { file?: string, test?: string, execution?: number, };
+
+/**
  * A delay has begun.
  */
 export type Held = { key: string, call: number, ms: number,
 /**
  * The wait would have ended before the event loop turned.
  */
-instant: boolean, unreal?: Unreal,
-/**
- * The file and the test that were running.
- */
-file?: string, test?: string, execution?: number, caller?: Line, detail?: string, calledFrom?: Array<Line>, };
+instant: boolean, unreal?: Unreal, caller?: Line, detail?: string, calledFrom?: Array<Line>, file?: string, test?: string, execution?: number, };
 
 /**
  * One step in the order of a test's events.
@@ -298,11 +299,7 @@ at: number, unreal?: Unreal,
 /**
  * The length of a timer that this test set, and that fires only once.
  */
-sleptMs?: number, detail?: string, calledFrom?: Array<Line>,
-/**
- * The file and the test that were running.
- */
-file?: string, test?: string, execution?: number, };
+sleptMs?: number, detail?: string, calledFrom?: Array<Line>, file?: string, test?: string, execution?: number, };
 
 export type Happening = "started" | "ended" | "fired" | "held" | "released" | "test_ended";
 

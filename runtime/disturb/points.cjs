@@ -5,7 +5,8 @@
 const chances = require('../host/chances.cjs');
 const { isIgnored, keyOf } = require('../host/lines.cjs');
 const { describe } = require('../host/origin.cjs');
-const { log, plan } = require('../host/plan.cjs');
+const { anyPinned, pinned } = require('../host/pins.cjs');
+const { log } = require('../host/plan.cjs');
 const trace = require('../host/trace.cjs');
 
 /**
@@ -36,31 +37,12 @@ function pass(kind, caller) {
 }
 
 /**
- * The milliseconds that a pin gives this pass, or 0.
- * @param {Point} point
- * @param {Phase} phase
- */
-function pinned(point, phase) {
-  const pins = plan.pins?.[keyOf(phase, point)];
-  return pins?.[point.call] ?? pins?.[0] ?? 0;
-}
-
-/**
  * Tells the search that a pin here could change what the program sees.
  * @param {Point} point
  * @param {Phase} phase
  */
 function offer(point, phase) {
   if (chances.areWanted()) chances.offer({ key: keyOf(phase, point), call: point.call }, point.origin);
-}
-
-/**
- * The milliseconds of any pin with this phase, wherever it is, or 0.
- * @param {Phase} phase
- */
-function anyPinned(phase) {
-  const found = Object.entries(plan.pins ?? {}).find(([key, pins]) => pins && key.startsWith(`io:${phase}:`));
-  return Object.values(found?.[1] ?? {})[0] ?? 0;
 }
 
 /**

@@ -8,7 +8,7 @@ const { log, plan } = require('./plan.cjs');
 const { microseconds } = require('./time.cjs');
 const trace = require('./trace.cjs');
 
-/** @typedef {Omit<import('../protocol').Offered, 'at' | 'file' | 'test' | 'execution'>} Chance */
+/** @typedef {Omit<import('../protocol').Offered, 'at'>} Chance */
 
 const FIRST_ALIKE = 3;
 /** Finding a pass's callers takes some microseconds, so a hot loop has only this many looked at. */

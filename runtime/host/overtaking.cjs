@@ -4,6 +4,7 @@
 const { callerOf } = require('./caller.cjs');
 const chances = require('./chances.cjs');
 const { keyOf } = require('./lines.cjs');
+const { anyPinned, pinned } = require('./pins.cjs');
 const { plan } = require('./plan.cjs');
 const { microseconds } = require('./time.cjs');
 const { drain } = require('./timers.cjs');
@@ -24,10 +25,10 @@ let hasJustEnded = false;
 /** @type {(site: string, pass: Pass) => void} */
 function passed(site, pass) {
   if (hasJustEnded) sequels.add(pass);
-  const caller = Object.keys(plan.pins ?? {}).some((key) => key.startsWith(`io:${PHASE}:`)) && callerOf(passed);
-  const key = caller && keyOf(PHASE, caller);
-  const ms = key && (plan.pins?.[key]?.[pass.call] ?? plan.pins?.[key]?.[0]);
+  const caller = anyPinned(PHASE) > 0 && callerOf(passed);
+  const ms = caller && pinned({ ...caller, call: pass.call }, PHASE);
   if (!ms) return;
+  const key = keyOf(PHASE, caller);
   Object.assign(pass, { ms, key });
   pinKeys.set(site, key);
 }

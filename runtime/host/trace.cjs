@@ -14,7 +14,7 @@ const FILE_VARIABLE = 'FLAKE_MONSTER_FILE';
 const { env } = process;
 const inheritedFile = env[FILE_VARIABLE];
 
-/** @type {{ file?: string, test?: string, execution?: number }} */
+/** @type {import('../protocol').During} */
 let during = {};
 let left = MOMENTS_PER_TEST;
 let isKnownBusy = false;
@@ -38,7 +38,7 @@ function busy() {
   isKnownBusy = true;
 }
 
-/** @param {Omit<import('../protocol').Traced, 'at' | 'file' | 'test' | 'execution'>} fields */
+/** @param {Omit<import('../protocol').Traced, 'at'>} fields */
 function moment(fields) {
   const isKept = fields.what === 'held' || fields.what === 'released' || fields.what === 'test_ended';
   if (isKept || left-- > 0) log({ e: 'moment', ...fields, at: microseconds(), ...during });

@@ -1,20 +1,21 @@
 //! Knows the config keys, and how people type their values.
 
+use std::sync::LazyLock;
+
 use serde_json::Value;
 
 use super::Config;
 
-fn known() -> Vec<String> {
+static KNOWN: LazyLock<Vec<String>> = LazyLock::new(|| {
     let schema = schemars::schema_for!(Config);
     schema.as_value()["properties"].as_object().into_iter().flat_map(|keys| keys.keys().cloned()).collect()
-}
+});
 
 /// What to tell the user about `key`, if we do not know it.
 pub(super) fn complaint(key: &str) -> Option<String> {
     let likeness = |other: &String| strsim::jaro_winkler(&key.to_lowercase(), &other.to_lowercase());
-    let known = known();
-    let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))?;
-    (!known.iter().any(|other| other == key))
+    let nearest = KNOWN.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))?;
+    (!KNOWN.iter().any(|other| other == key))
         .then(|| format!("unknown key {key:?} is ignored; did you mean {nearest:?}?"))
 }
 

@@ -1,6 +1,6 @@
 //! Everything that we vary from one run of the suite to the next.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use clap::ValueEnum;
 use schemars::JsonSchema;
@@ -43,7 +43,7 @@ pub enum Timing {
 }
 
 /// Which tests run.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Selection {
     #[default]
@@ -63,12 +63,22 @@ impl Selection {
     }
 
     pub fn holds(&self, test: &TestId) -> bool {
-        match self {
-            Selection::All | Selection::Related(_) => true,
-            Selection::Files(files) => test.file.is_empty() || files.contains(&test.file),
+        self.holder()(test)
+    }
+
+    /// [`Self::holds`], for asking about many tests.
+    pub fn holder(&self) -> impl Fn(&TestId) -> bool {
+        let named: HashSet<_> = match self {
+            Selection::All | Selection::Related(_) => HashSet::new(),
+            Selection::Files(files) => files.iter().map(|file| (file.as_str(), "")).collect(),
             Selection::Tests(tests) | Selection::Sequence(tests) => {
-                test.is_whole_command() || tests.iter().any(|one| one.file == test.file && one.name == test.name)
+                tests.iter().map(|test| (test.file.as_str(), test.name.as_str())).collect()
             }
+        };
+        move |test| match self {
+            Selection::All | Selection::Related(_) => true,
+            Selection::Files(_) => test.file.is_empty() || named.contains(&(test.file.as_str(), "")),
+            _ => test.is_whole_command() || named.contains(&(test.file.as_str(), test.name.as_str())),
         }
     }
 }

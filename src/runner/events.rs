@@ -10,7 +10,7 @@ use std::{
 
 use super::{
     exits::{Process, RunnerExits},
-    protocol::{self, Execution, Fault, Held, Offered, RuntimeEvent, Status, TestEnded, Traced},
+    protocol::{self, During, Execution, Fault, Held, Offered, RuntimeEvent, Status, TestEnded, Traced},
     stack,
 };
 use crate::model::{
@@ -173,13 +173,13 @@ impl<'a> RunnerEvents<'a> {
             RuntimeEvent::Hold(held) => self.hold(held),
             RuntimeEvent::Moment(traced) => self.moment(traced),
             RuntimeEvent::Chance(offered) => self.chance(offered),
-            RuntimeEvent::MoreChances { file, test } => self.run.has_more_chances.extend(self.during(file, test)),
+            RuntimeEvent::MoreChances(during) => self.run.has_more_chances.extend(self.during(&during)),
             RuntimeEvent::Busy { file } => drop(self.run.busy_files.insert(self.relative(&file.unwrap_or_default()))),
             RuntimeEvent::MovedDate { file } => {
                 self.run.moved_dates.insert(self.relative(&file.unwrap_or_default()));
             }
-            RuntimeEvent::Outside { what, is_remote, file, test } => {
-                let test = self.during(file, test).unwrap_or_default();
+            RuntimeEvent::Outside { what, is_remote, during } => {
+                let test = self.during(&during).unwrap_or_default();
                 if is_remote == Some(true) {
                     self.run.remote.insert(test.clone());
                 }
@@ -230,7 +230,7 @@ impl<'a> RunnerEvents<'a> {
     }
 
     fn hold(&mut self, held: Held) {
-        let Held { key, call, ms, instant, unreal, file, test, execution, caller, detail, called_from } = held;
+        let Held { key, call, ms, instant, unreal, during, caller, detail, called_from } = held;
         let Some(target) = target_of(&key).filter(|_| self.run.holds.len() < MAX_HOLDS) else { return };
         self.run.holds.push(Hold {
             target,
@@ -238,16 +238,16 @@ impl<'a> RunnerEvents<'a> {
             ms: ms.round() as u32,
             instant,
             unreal,
-            during: self.during(file, test),
+            during: self.during(&during),
             caller: caller.map(|caller| (caller.file, caller.line)),
             origin: Origin { detail, called_from: called_from.unwrap_or_default() },
             function: self.functions.get(&key).cloned().unwrap_or_default(),
-            execution: execution.unwrap_or_default(),
+            execution: during.execution.unwrap_or_default(),
         });
     }
 
     fn moment(&mut self, traced: Traced) {
-        let Traced { what, key, call, at, unreal, slept_ms, detail, called_from, file, test, execution } = traced;
+        let Traced { what, key, call, at, unreal, slept_ms, detail, called_from, during } = traced;
         if self.run.moments.len() < MAX_MOMENTS {
             self.run.moments.push(Moment {
                 what,
@@ -257,17 +257,17 @@ impl<'a> RunnerEvents<'a> {
                 unreal,
                 slept_ms,
                 origin: Origin { detail, called_from: called_from.unwrap_or_default() },
-                during: self.during(file, test),
-                execution: execution.unwrap_or_default(),
+                during: self.during(&during),
+                execution: during.execution.unwrap_or_default(),
             });
         }
     }
 
     fn chance(&mut self, offered: Offered) {
-        let Offered { key, call, at, began, instant, unreal, unusual, next_timer_ms, file, test, execution } = offered;
-        let (Some(target), during) = (target_of(&key), self.during(file, test)) else { return };
+        let Offered { key, call, at, began, instant, unreal, unusual, next_timer_ms, during } = offered;
+        let (Some(target), test) = (target_of(&key), self.during(&during)) else { return };
         if self.run.chances.len() >= MAX_MOMENTS {
-            return self.run.has_more_chances.extend(during);
+            return self.run.has_more_chances.extend(test);
         }
         self.run.chances.push(Chance {
             target,
@@ -277,13 +277,13 @@ impl<'a> RunnerEvents<'a> {
             unreal,
             is_unusual: unusual.unwrap_or_default(),
             next_timer_ms,
-            during,
-            execution: execution.unwrap_or_default(),
+            during: test,
+            execution: during.execution.unwrap_or_default(),
         });
     }
 
-    fn during(&self, file: Option<String>, test: Option<String>) -> Option<TestId> {
-        file.map(|file| TestId::new(self.relative(&file), test.unwrap_or_default()))
+    fn during(&self, During { file, test, .. }: &During) -> Option<TestId> {
+        file.as_ref().map(|file| TestId::new(self.relative(file), test.as_deref().unwrap_or_default()))
     }
 
     /// Those of a stack that lie in the project.

@@ -242,12 +242,7 @@ pub enum RuntimeEvent {
     Moment(Traced),
     Chance(Offered),
     /// The rest of this test's chances are not told.
-    MoreChances {
-        #[cfg_attr(test, ts(optional))]
-        file: Option<String>,
-        #[cfg_attr(test, ts(optional))]
-        test: Option<String>,
-    },
+    MoreChances(During),
     /// This test file, or a process that runs none, did something that can be disturbed.
     Busy {
         #[cfg_attr(test, ts(optional))]
@@ -265,10 +260,8 @@ pub enum RuntimeEvent {
         /// It lies beyond this machine.
         #[cfg_attr(test, ts(optional))]
         is_remote: Option<bool>,
-        #[cfg_attr(test, ts(optional))]
-        file: Option<String>,
-        #[cfg_attr(test, ts(optional))]
-        test: Option<String>,
+        #[serde(flatten)]
+        during: During,
     },
     Loaded {
         files: Vec<String>,
@@ -347,6 +340,15 @@ pub enum Status {
     Skip,
 }
 
+/// The file and the test that were running.
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct During {
+    pub file: Option<String>,
+    pub test: Option<String>,
+    pub execution: Option<u32>,
+}
+
 /// A delay has begun.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -358,10 +360,8 @@ pub struct Held {
     /// The wait would have ended before the event loop turned.
     pub instant: bool,
     pub unreal: Option<Unreal>,
-    /// The file and the test that were running.
-    pub file: Option<String>,
-    pub test: Option<String>,
-    pub execution: Option<u32>,
+    #[serde(flatten)]
+    pub during: During,
     pub caller: Option<Line>,
     pub detail: Option<String>,
     pub called_from: Option<Vec<Line>>,
@@ -383,10 +383,8 @@ pub struct Traced {
     pub slept_ms: Option<u32>,
     pub detail: Option<String>,
     pub called_from: Option<Vec<Line>>,
-    /// The file and the test that were running.
-    pub file: Option<String>,
-    pub test: Option<String>,
-    pub execution: Option<u32>,
+    #[serde(flatten)]
+    pub during: During,
 }
 
 /// A pass through a point that could have gone another way.
@@ -405,9 +403,8 @@ pub struct Offered {
     /// It is the other end of an operation than the one that is usually slow.
     pub unusual: Option<bool>,
     pub next_timer_ms: Option<u32>,
-    pub file: Option<String>,
-    pub test: Option<String>,
-    pub execution: Option<u32>,
+    #[serde(flatten)]
+    pub during: During,
 }
 
 pub fn to_json(plan: &impl Serialize) -> String {
@@ -447,6 +444,7 @@ mod tests {
             declared::<TestEnded>(),
             declared::<Fault>(),
             declared::<Status>(),
+            declared::<During>(),
             declared::<Held>(),
             declared::<Traced>(),
             declared::<Happening>(),

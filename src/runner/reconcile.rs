@@ -53,7 +53,8 @@ pub(super) fn run(mut events: RunnerEvents, finished: &Finished, request: &Reque
     if excused && request.baseline.is_none() {
         run.notes.insert("on part of the suite the command fails after its runners pass, as a coverage threshold would, so only the runners' own results count".into());
     }
-    run.results.retain(|test, _| selection.holds(test));
+    let is_selected = selection.holder();
+    run.results.retain(|test, _| is_selected(test));
     run.results.insert(TestId::whole_command(), TestResult { outcome, duration: run.duration });
     if request.condition.refuses_outside() {
         set_aside_what_was_refused(&mut run);
@@ -124,8 +125,9 @@ fn add_missing(
     let mut missing: BTreeMap<&str, Vec<&TestId>> = BTreeMap::new();
     let ordered: BTreeSet<_> = baseline.order.iter().collect();
     let unordered = baseline.tests().filter(|test| !ordered.contains(test) && !test.is_whole_command());
+    let is_selected = selection.holder();
     for test in
-        baseline.order.iter().chain(unordered).filter(|test| selection.holds(test) && !run.results.contains_key(test))
+        baseline.order.iter().chain(unordered).filter(|test| is_selected(test) && !run.results.contains_key(test))
     {
         missing.entry(&test.file).or_default().push(test);
     }

@@ -95,8 +95,9 @@ pub fn run(trials: &mut Trials, mut condition: Condition, only: &[String]) -> Re
     }
     if !only.is_empty() {
         condition.selection = lookup::select(only, &run)?;
-        run.results.retain(|test, _| condition.selection.holds(test));
-        run.order.retain(|test| condition.selection.holds(test));
+        let is_selected = condition.selection.holder();
+        run.results.retain(|test, _| is_selected(test));
+        run.order.retain(is_selected);
     }
     seed_and_accept(trials, condition, run)
 }

@@ -37,6 +37,13 @@ pub enum Family {
     LateTimer,
 }
 
+impl Family {
+    /// Whether it makes one operation late, and no more.
+    pub fn is_a_lone_wait(self) -> bool {
+        matches!(self, Family::Wait | Family::PastASleep | Family::Instant)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Flip {
     pub family: Family,

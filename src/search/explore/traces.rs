@@ -63,7 +63,8 @@ pub fn run(lab: &Lab<'_, '_>, cases: &mut Cases, plan: &Plan) -> Result<Explored
 fn parts(lab: &Lab<'_, '_>, plan: &Plan) -> Vec<Vec<TestId>> {
     let baseline = lab.baseline();
     let mut files: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for test in baseline.first().tests().filter(|test| plan.judged.holds(test)) {
+    let is_judged = plan.judged.holder();
+    for test in baseline.first().tests().filter(|test| is_judged(test)) {
         if !test.is_whole_command() || !baseline.first().parsed {
             files.entry(&test.file).or_default().push(test.clone());
         }

@@ -94,7 +94,7 @@ fn most_ms(max_delay_ms: u32) -> u32 {
 /// For a process's first execution: every wait late at once. Later ones may find the result of that work in place already.
 pub fn opening(flips: &[Flip], max_delay_ms: u32) -> Option<Try> {
     let mut longest: BTreeMap<_, &Flip> = BTreeMap::new();
-    for flip in flips.iter().filter(|flip| matches!(flip.family, Family::Wait | Family::PastASleep | Family::Instant)) {
+    for flip in flips.iter().filter(|flip| flip.family.is_a_lone_wait()) {
         let kept = longest.entry((&flip.pins[0].target, flip.pins[0].call)).or_insert(flip);
         *kept = std::cmp::max_by_key(*kept, flip, |one| one.pins[0].ms);
     }

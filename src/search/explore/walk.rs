@@ -153,9 +153,9 @@ impl<'w, 'l, 'a> Walk<'w, 'l, 'a> {
             return;
         }
         let (run, pins) = (&seen.run, made.pins());
-        let is_a_real_wait = |flip: &&Flip| matches!(flip.family, Family::Wait | Family::PastASleep | Family::Instant);
         let was_missed = |flip: &&Flip| run.holds.iter().all(|hold| hold.target != flip.pins[0].target);
-        let missed: Vec<_> = made.flips.iter().filter(is_a_real_wait).filter(was_missed).cloned().collect();
+        let missed: Vec<_> =
+            made.flips.iter().filter(|flip| flip.family.is_a_lone_wait()).filter(was_missed).cloned().collect();
         match seen.fidelity {
             Fidelity::Warm => self.first_time_only.extend(missed),
             _ => self.is_full &= missed.is_empty() && run.passed(&case.test),

@@ -362,14 +362,15 @@ impl<'l, 'a> Lab<'l, 'a> {
         let shares_a_file = tests.windows(2).any(|pair| pair[0].file == pair[1].file);
         if shares_a_file && *selection != self.whole() && self.runner_can(Ability::OrdersTests) {
             let baseline = self.baseline();
-            let backwards = baseline.first().order.iter().rev().filter(|test| selection.holds(test));
-            *selection = Selection::Sequence(backwards.cloned().collect());
+            let mut backwards: Vec<_> = baseline.first().order.iter().rev().cloned().collect();
+            backwards.retain(selection.holder());
+            *selection = Selection::Sequence(backwards);
         }
     }
 
     fn keep_chances_between_tests(&self, run: &mut Run) {
-        let is_between = |chance: &Chance| chance.during.as_ref().is_none_or(|during| during.name.is_empty());
-        self.between_tests.borrow_mut().extend(std::mem::take(&mut run.chances).into_iter().filter(is_between));
+        let is_between = |chance: &mut Chance| chance.during.as_ref().is_none_or(|during| during.name.is_empty());
+        self.between_tests.borrow_mut().extend(run.chances.extract_if(.., is_between));
     }
 
     /// Gives back the series that something kept from their end.
@@ -380,8 +381,7 @@ impl<'l, 'a> Lab<'l, 'a> {
         let condition = Condition { tries, ..self.baseline().with_timing(Timing::Quiet).with_selection(scope) };
         let mut run = self.start(&condition)?;
 
-        let is_between = |chance: &mut Chance| chance.during.as_ref().is_none_or(|during| during.name.is_empty());
-        self.between_tests.borrow_mut().extend(run.chances.extract_if(.., is_between));
+        self.keep_chances_between_tests(&mut run);
         let may_be_cut_off = run.timed_out && self.trials().time_budget().is_some();
         self.is_short_of_time.set(self.is_short_of_time.get() || may_be_cut_off);
         let (mut executions, company) = (Executions::of(run, may_be_cut_off), Rc::new(condition.selection));
