@@ -40,6 +40,19 @@ it('sleeps', async () => { load(box); await nap(400); assert.ok(box.text); });";
 }
 
 #[test]
+fn ava_repeats_a_test_with_its_hooks_and_a_context_of_its_own() {
+    let tests = "import test from 'ava';\nimport { load } from './a.js';
+test.beforeEach((t) => { t.context.box ??= {}; });
+test('is sound', async (t) => { t.falsy(t.context.box.text); for (let n = 0; n < 9; n++) await load(t.context.box); });
+test('sleeps', async (t) => { load(t.context.box); await new Promise((done) => setTimeout(done, 400)); t.truthy(t.context.box.text); });";
+    let project = Project::new(&[("package.json", "{}"), ("a.js", LOADS), ("a.test.mjs", tests)]);
+    let report = search(&project.with_tools(), "ava", 1);
+    assert_eq!(culprit_of(&report, "sleeps"), "flaky a.js:2");
+    assert_eq!((report["findings"].as_array().unwrap().len(), &report["explored"]["inFull"]), (1, &2.into()));
+    assert!(report["explored"]["tries"].as_u64() > Some(8), "{report:#}");
+}
+
+#[test]
 fn a_result_that_an_earlier_execution_left_hides_no_race() {
     let tests = "const box = {};
 it('sleeps', async () => { await load({}); await load({}); load(box); await nap(300); assert.ok(box.text); });";

@@ -16,7 +16,7 @@ const toPath = (file) => (file.startsWith('file:') ? fileURLToPath(file) : file)
 /** The longest `t.timeout()` of each file. AVA does not say which test set it. @type {Map<string, number>} */
 const longestLimits = new Map();
 /** Tests can have pins of their own only if they run one at a time. */
-const takesTurns = plan.tests?.length === 1 || Boolean(plan.tests && plan.tries.length > 0);
+const takesTurns = plan.warm || plan.tests?.length === 1 || Boolean(plan.tests && plan.tries.length > 0);
 /** With any of these AVA runs only its share of the files, as one of several CI jobs. */
 const CI_JOB_COUNTS = ['CI_NODE_TOTAL', 'CIRCLE_NODE_TOTAL', 'BITBUCKET_PARALLEL_STEP_COUNT', 'BUILDKITE_PARALLEL_JOB_COUNT', 'SEMAPHORE_JOB_COUNT'];
 
@@ -35,11 +35,8 @@ function start({ folder }) {
     add(`--concurrency=${workers}`);
   }
 
-  import(pathToFileURL(path.join(folder, 'lib/run-status.js')).href).then(
-    (loaded) => attempt('ava', () => reportIdleTimeOuts(loaded.default.prototype)),
-    // Without it, such a test still fails, as one with no result.
-    () => {},
-  );
+  // Without it, such a test still fails, as one with no result.
+  patchClass(folder, 'run-status.js', reportIdleTimeOuts);
 
   const { Worker } = threads;
   /** @type {any} */ (threads).Worker = class extends Worker {
@@ -72,6 +69,15 @@ function start({ folder }) {
 }
 
 /**
+ * @param {string} folder AVA's own
+ * @param {string} file the module that exports the class, which this version may lack
+ * @param {(prototype: any) => void} patch
+ */
+function patchClass(folder, file, patch) {
+  import(pathToFileURL(path.join(folder, 'lib', file)).href).then((loaded) => attempt('ava', () => patch(loaded.default.prototype)), () => {});
+}
+
+/**
  * When no test has ended for `--timeout`, AVA ends its workers, and none of them says why.
  * @param {any} prototype of AVA's `RunStatus`
  */
@@ -98,6 +104,12 @@ function timeLimitOf(file, error, ms) {
   return /at Timeout\..*\/ava\/lib\/test\.js:/.test(origin) ? Math.min(ms, longestLimits.get(file) ?? ms) : undefined;
 }
 
+/** @param {any} error as AVA serializes it */
+function textOf(error) {
+  const details = error?.formattedDetails ?? error?.values ?? [];
+  return [error?.message, ...details.map((/** @type {any} */ one) => `${one.label}\n${one.formatted}`)].filter(Boolean).join('\n') || error?.stack || error?.formattedError;
+}
+
 /** AVA has picked out the failing line of the test's file. @type {(error: any) => string} */
 const stackOf = (error) => `${error?.source ? `at ${error.source.file}:${error.source.line}:1\n` : ''}${error?.stack ?? ''}`;
 
@@ -119,9 +131,7 @@ function select(files) {
 function receive(file, message) {
   attempt('ava', () => {
     const { type, title: name, duration: ms, err, skip, todo, period } = message?.ava ?? {};
-    const details = err?.formattedDetails ?? err?.values ?? [];
-    const error = [err?.message, ...details.map((/** @type {any} */ one) => `${one.label}\n${one.formatted}`)].filter(Boolean).join('\n') || err?.stack || err?.formattedError;
-    const timeLimitMs = timeLimitOf(file, err, ms);
+    const [error, timeLimitMs] = [textOf(err), timeLimitOf(file, err, ms)];
     if (type === 'test-timeout-configured') longestLimits.set(file, Math.max(period, longestLimits.get(file) ?? 0));
     else if (type === 'test-passed') suite.report({ file, name, status: 'pass', ms });
     else if (type === 'test-failed') suite.report({ file, name, status: 'fail', ms, error, stack: stackOf(err), timeLimitMs });
@@ -152,29 +162,47 @@ function watch() {
 function enterFile(folder, file) {
   if (!file) return;
   suite.enter(globalThis, toPath(file));
-  import(pathToFileURL(path.join(folder, 'lib/test.js')).href).then(
-    (loaded) => attempt('ava', () => markStarts(loaded.default.prototype, toPath(file))),
-    // Without it, the whole file counts as one stretch.
-    () => {},
-  );
+  // Without it, the whole file counts as one stretch.
+  patchClass(folder, 'runner.js', (prototype) => markTests(prototype, toPath(file)));
 }
 
 /**
- * @param {any} prototype of AVA's `Test`, which stands for hooks too
+ * One call of `runTest` runs a test with its `beforeEach` and `afterEach` hooks.
+ * @param {any} prototype of AVA's `Runner`
  * @param {string} file
  */
-function markStarts(prototype, file) {
-  const { run } = prototype;
-  prototype.run = function () {
-    if (this.metadata.type !== 'test') return run.apply(this, arguments);
-    if (!takesTurns && !this.metadata.serial) {
-      suite.beginAlongside(file, this.title);
-      return run.apply(this, arguments);
-    }
-    suite.begin(file, this.title);
-    const result = run.apply(this, arguments);
-    const end = () => (suite.end(), Promise.resolve(suite.settle()).then(() => suite.enterBlock(file)));
-    return Promise.resolve(result).finally(end);
+function markTests(prototype, file) {
+  const { emit, runSingle, runTest } = prototype;
+  /** The last failure of a test or a hook. @type {any} */
+  let failure;
+
+  /** @type {(runner: any, task: any, context: unknown, series?: import('../suite/series.cjs').Series) => Promise<boolean>} */
+  async function execute(runner, task, context, series) {
+    suite.begin(file, task.title, series);
+    const passed = await runTest.call(runner, task, context);
+    await suite.settle();
+    const { err, duration: ms } = failure ?? {};
+    if (series) suite.conclude(series, { file, name: task.title, status: passed ? 'pass' : 'fail', error: textOf(err), stack: stackOf(err), timeLimitMs: timeLimitOf(file, err, ms) });
+    suite.enterBlock(file);
+    return passed;
+  }
+
+  prototype.emit = function (/** @type {string} */ _name, /** @type {any} */ event) {
+    if (event?.err) failure = event;
+    return emit.apply(this, arguments);
+  };
+
+  prototype.runSingle = function (/** @type {any} */ test) {
+    const result = runSingle.apply(this, arguments);
+    return test.metadata.type === 'test' && (takesTurns || test.metadata.serial) ? result.finally(suite.end) : result;
+  };
+
+  prototype.runTest = async function (/** @type {any} */ task, /** @type {any} */ context) {
+    if (!takesTurns && !task.metadata.serial) return (suite.beginAlongside(file, task.title), runTest.apply(this, arguments));
+    const series = suite.seriesOf(file, task.title);
+    if (!series) return execute(this, task, context);
+    while (!series.isOver()) await execute(this, task, context.copy(), series);
+    return true;
   };
 }
 

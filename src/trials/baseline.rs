@@ -123,15 +123,37 @@ pub fn run_allowing_none(trials: &mut Trials) -> Result<Baseline> {
     Ok(accept(trials, Condition::default(), run))
 }
 
-/// Reruns the suite while any test has yet to pass.
+/// Reruns the suite while any test has yet to pass. Their files stand for it, for as long as they fail just as it did.
 pub fn rerun_failures(trials: &mut Trials, baseline: &mut Baseline) -> Result<()> {
+    let mut files = failing_files(baseline);
     let result = (0..effort::BASELINE_RERUNS).try_for_each(|_| {
-        if !baseline.never_passed().is_empty() {
+        let failing = baseline.never_passed();
+        if let Some(some) = files.clone() {
+            let mut run = trials.run(&baseline.condition.with_selection(some))?;
+            let message = |run: &Run, test| run.failure(test).map(|failure| failure.message.clone());
+            if failing.iter().all(|test| message(&run, test) == message(baseline.first(), test)) {
+                run.results.retain(|test, _| failing.contains(test));
+                baseline.add(run);
+                return Ok(());
+            }
+            files = None;
+        }
+        if !failing.is_empty() {
             baseline.add(trials.run(&baseline.condition)?);
         }
         Ok(())
     });
     trials.until_stopped(result)
+}
+
+/// Those of the tests that have yet to pass, if it pays to run them apart.
+fn failing_files(baseline: &Baseline) -> Option<Selection> {
+    let files: BTreeSet<_> = baseline.never_passed().into_iter().map(|test| test.file).collect();
+    let all: BTreeSet<_> = baseline.first().tests().map(|test| &test.file).collect();
+    let is_of_whole_files = !matches!(baseline.whole(), Selection::Tests(_) | Selection::Sequence(_));
+    let can_be_apart = baseline.can_select() && is_of_whole_files && !files.contains("");
+    (can_be_apart && effort::is_worth_leaving_out(all.len() - files.len(), all.len()))
+        .then(|| Selection::Files(Vec::from_iter(files)))
 }
 
 fn has_no_tests(run: &Run) -> bool {

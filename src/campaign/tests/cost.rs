@@ -102,3 +102,14 @@ fn shards_share_out_the_files() {
     };
     assert_eq!([1, 2, 3].map(explored), [30, 20, 20]);
 }
+
+#[test]
+fn a_broken_test_is_rerun_in_its_file_alone() {
+    let cost = |first| {
+        let mut suite = many(1000, |n| if n == 0 { first } else { Behaviour::Passes });
+        (campaign(&mut suite, &defaults(1)).exit(), suite.cost())
+    };
+    let ((_, sound), (exit, broken)) = (cost(Behaviour::Passes), cost(Behaviour::Broken));
+    assert_eq!(exit, Exit::BrokenSuite);
+    assert!(broken - sound < 1.5, "{broken} against {sound}");
+}

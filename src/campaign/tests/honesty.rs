@@ -1,8 +1,8 @@
 //! No failure is dropped, and no result stands on runs that cannot bear it.
 
 use super::{
-    campaign, defaults, finding, hunt_in, job,
-    simulator::{Behaviour, SOURCE, Simulator},
+    RACE, campaign, defaults, finding, hunt_in, job,
+    simulator::{Behaviour, Race, SOURCE, Simulator, WAITS},
 };
 use crate::{
     campaign::{hunt, tally},
@@ -81,4 +81,15 @@ fn a_test_that_only_our_hooks_break_is_named_and_not_blamed() {
 fn a_suite_that_cannot_load_with_our_hooks_is_run_without_them() {
     let report = campaign(&mut Simulator::new(&[("a.js::a.js", Behaviour::MindsOurHooks)], 1), &defaults(1));
     assert_eq!((report.exit(), report.settings.runner), (Exit::Clean, RunnerChoice::None));
+}
+
+#[test]
+fn a_false_lead_hides_no_race_that_shared_its_try() {
+    for (decoy, line) in WAITS.into_iter().flat_map(|decoy| WAITS.map(|line| (decoy, line))) {
+        let mut suite = one_test(Behaviour::Misleads(Race { line, call: 2, ..RACE }, decoy));
+        let mut options = defaults(1);
+        options.seeds.runs = Some(0);
+        let report = campaign(&mut suite, &options);
+        assert_eq!(finding(&report, "it").map(|it| it.culprits[0].line), Some(line), "beside line {decoy}");
+    }
 }

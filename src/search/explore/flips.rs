@@ -3,7 +3,10 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    analysis::sleeps::{self, Reach},
+    analysis::{
+        Nature,
+        sleeps::{self, Reach},
+    },
     model::{At, Chance, Disturb, Happening, HoldTarget, Phase, Run, SiteKind, TestId, Unreal},
     subject::Subject,
 };
@@ -42,6 +45,14 @@ impl Family {
     pub fn is_a_lone_wait(self) -> bool {
         matches!(self, Family::Wait | Family::PastASleep | Family::Instant)
     }
+
+    pub fn may_be_graver_than(self, shown: Nature) -> bool {
+        match shown {
+            Nature::Real => false,
+            Nature::Instant | Nature::Unawaited => self < Family::Instant,
+            _ => self < Family::Pair,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -50,6 +61,13 @@ pub struct Flip {
     pub pins: Vec<At>,
     /// When its wait was in flight in the control.
     pub span_ms: Option<(f64, f64)>,
+}
+
+impl Flip {
+    /// Whether any of `pins` is on a pass that it disturbs.
+    pub fn is_among(&self, pins: &[At]) -> bool {
+        self.pins.iter().any(|own| pins.iter().any(|at| (&at.target, at.call) == (&own.target, own.call)))
+    }
 }
 
 pub fn of(subject: &Subject, control: &Run, test: &TestId, reach: Reach) -> Vec<Flip> {

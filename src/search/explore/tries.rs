@@ -42,11 +42,7 @@ impl Try {
 
     fn has_room_for(&self, flip: &Flip, most_ms: u32) -> bool {
         let clashes = |other: &Flip| {
-            other.family == Family::Boundary && flip.family == Family::Boundary
-                || other
-                    .pins
-                    .iter()
-                    .any(|one| flip.pins.iter().any(|at| (&at.target, at.call) == (&one.target, one.call)))
+            other.family == Family::Boundary && flip.family == Family::Boundary || other.is_among(&flip.pins)
         };
         let own = Try { flips: vec![flip.clone()], is_extra: false }.slowness_ms();
         self.flips.is_empty() || self.slowness_ms().saturating_add(own) <= most_ms && !self.flips.iter().any(clashes)

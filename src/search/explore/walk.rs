@@ -71,31 +71,33 @@ impl<'w, 'l, 'a> Walk<'w, 'l, 'a> {
             let Tries { passed, end } = self.make(case, &tries, is_warm).await?;
             self.tries += passed.len() + usize::from(matches!(end, End::Failed(_)));
             tries.iter().zip(&passed).for_each(|(one, seen)| self.learn(case, one, seen));
-            let mut unmade = tries.into_iter().skip(passed.len());
+            let mut unmade: Vec<_> = tries.into_iter().skip(passed.len()).collect();
             if let End::Failed(failure) = end {
                 if is_warm || !self.has_moved_home(case).await? {
-                    let is_a_pair =
-                        unmade.next().is_some_and(|one| one.flips.iter().any(|flip| flip.family == Family::Pair));
-                    shrink::follow_a_try(lab, case, &failure, is_a_pair).await?;
+                    let is_a_pair = unmade[0].flips.iter().any(|flip| flip.family == Family::Pair);
+                    let followed = shrink::follow_a_try(lab, case, &failure, is_a_pair).await?;
+                    unmade[0].flips.retain(|flip| !flip.is_among(&followed));
+                    unmade.iter_mut().for_each(|one| one.flips.retain(|flip| flip.pins != followed));
                     leads += 1;
                 }
                 if is_warm {
                     lab.try_repeating_again(test);
                 }
             }
-            self.waiting.extend(unmade.filter(|one| !one.is_extra).flat_map(|one| one.flips));
+            self.waiting.extend(unmade.into_iter().filter(|one| !one.is_extra).flat_map(|one| one.flips));
             self.waiting.sort_by_key(|flip| flip.family);
-            match shrink::shown_nature(lab, case) {
-                Some(Nature::LateTimer) => self.waiting.retain(|flip| flip.family < Family::Pair),
-                Some(_) => {
-                    self.is_full = true;
-                    return Ok(());
+            if let Some(nature) = shrink::shown_nature(lab, case) {
+                self.waiting.retain(|flip| flip.family.may_be_graver_than(nature));
+                if nature.may_gate() {
+                    (self.first_time_only, self.leaking) = Default::default();
                 }
-                None if leads >= effort::LEADS => break,
-                None => {}
+            }
+            if leads >= effort::LEADS {
+                break;
             }
         }
         self.is_full &= self.waiting.is_empty() && self.first_time_only.is_empty();
+        self.is_full |= shrink::shown_nature(lab, case).is_some_and(Nature::may_gate);
         for pins in std::mem::take(&mut self.leaking) {
             let with_the_next =
                 Experiment { test: test.clone(), scope: scope::its_file(lab, test), input: Input::own(&pins) };

@@ -22,23 +22,25 @@ use crate::{
     model::{At, Event, Selection, TestId},
 };
 
-/// For a failure under the test's own pins, in a scope where it can pass.
+/// For a failure under the test's own pins, in a scope where it can pass. Gives the pins that are now dealt with: those
+/// that break the test, or where none does by itself, all that ran.
 pub async fn follow_a_try(
     lab: &Lab<'_, '_>,
     case: &mut Case,
     failure: &Observation,
     allows_several: bool,
-) -> Result<(), Stopped> {
+) -> Result<Vec<At>, Stopped> {
     let pins = passes::of_its_own(lab.subject, &case.test, failure);
-    let Some(probe) = probe(lab, case, &failure.scope, Disturbance::At, &pins) else { return Ok(()) };
-    match probe.fewest(&pins, Some(failure), allows_several).await? {
-        Some(fewest) => settle(lab, case, &probe, fewest).await,
-        None => {
-            let has_added_up = pins.len() > 1 && !allows_several;
-            case.dismissal = case.dismissal.or(has_added_up.then_some(Nature::Slowdown));
-            Ok(())
-        }
-    }
+    let all = pins.iter().map(|(_, at)| at.clone()).collect();
+    let Some(probe) = probe(lab, case, &failure.scope, Disturbance::At, &pins) else { return Ok(all) };
+    let Some(fewest) = probe.fewest(&pins, Some(failure), allows_several).await? else {
+        let has_added_up = pins.len() > 1 && !allows_several;
+        case.dismissal = case.dismissal.or(has_added_up.then_some(Nature::Slowdown));
+        return Ok(all);
+    };
+    let blamed = fewest.input.pins().cloned().collect();
+    settle(lab, case, &probe, fewest).await?;
+    Ok(blamed)
 }
 
 /// For a failure in a run that disturbed other tests too. The test's own pins are tried first, and in least company.

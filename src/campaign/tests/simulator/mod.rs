@@ -65,6 +65,8 @@ pub enum Behaviour {
     RunsOnce(Option<Race>),
     /// Only its first execution in a process can lose, since the next finds the result in place.
     LosesOnce(Race),
+    /// It loses this race, and in a warm process it also fails when the wait on that other line is late.
+    Misleads(Race, u32),
     /// Any forced delay breaks it.
     NeedsNoPause,
     /// It fails whenever [`OTHER_SOURCE`] holds our text.
@@ -84,7 +86,7 @@ impl Behaviour {
             Behaviour::Loses(race) | Behaviour::Crashes(race) | Behaviour::Hangs(race) | Behaviour::Leaks(race) => {
                 Some(race)
             }
-            Behaviour::LosesOnce(race) => Some(race),
+            Behaviour::LosesOnce(race) | Behaviour::Misleads(race, _) => Some(race),
             Behaviour::RunsOnce(race) => race,
             _ => None,
         }
@@ -199,6 +201,10 @@ impl Simulator {
             Behaviour::Loses(_) | Behaviour::Crashes(_) | Behaviour::Hangs(_) => ending.has_lost_its_race,
             Behaviour::RunsOnce(_) => id > 0 || ending.has_lost_its_race,
             Behaviour::LosesOnce(_) => id == 0 && ending.has_lost_its_race,
+            Behaviour::Misleads(_, line) => {
+                let is_there = |at: &At| at.call == 1 && subject().sources.line_of(&at.target).unwrap().line == line;
+                ending.has_lost_its_race || tries.is_warm && own.into_iter().flatten().any(is_there)
+            }
             Behaviour::FailsAtRandom(rate) => self.luck.f64() < rate,
             Behaviour::NeedsNoPause => ending.had_a_forced_delay,
             Behaviour::ReadsSource => has_text(trial, OTHER_SOURCE),
@@ -215,7 +221,9 @@ impl Simulator {
             process.has_crashed_in = Some(test.file.clone());
         }
         let asleep = SLEEP + Duration::from_millis(ending.held_ms.into());
-        let duration = WORK + if tries.is_warm { Duration::ZERO } else { asleep };
+        // A slow test gets few tries, so its flips share them.
+        let work = if matches!(does, Behaviour::Misleads(..)) { 20 * WORK } else { WORK };
+        let duration = work + if tries.is_warm { Duration::ZERO } else { asleep };
         process.run.duration += duration;
         let time_limit = matches!(does, Behaviour::Hangs(_)).then_some(TIME_LIMIT);
         let failure = Failure { time_limit, ..Failure::new("it went wrong") };
