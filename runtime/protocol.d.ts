@@ -251,7 +251,7 @@ what: string,
 /**
  * It lies beyond this machine.
  */
-isRemote?: boolean, file?: string, test?: string, execution?: number, } | { "e": "loaded", files: Array<string>, } | { "e": "generator", name: string, } | { "e": "locales", names: Array<string>, } | { "e": "note", text: string, } | { "e": "unfit", name: string, message: string, } | { "e": "linter" } | { "e": "retries" } | { "e": "browser" } | { "e": "workers" } | { "e": "random" } | { "e": "unseeded" } | { "e": "unknown_locale" } | { "e": "calendar" } | { "e": "file_times" } | { "e": "distorted" };
+isRemote?: boolean, file?: string, test?: string, execution?: number, } | { "e": "loaded", files: Array<string>, } | { "e": "generator", name: string, } | { "e": "locales", names: Array<string>, } | { "e": "note", text: string, } | { "e": "unfit", name: string, message: string, } | { "e": "linter" } | { "e": "retries" } | { "e": "browser" } | { "e": "workers" } | { "e": "overlap" } | { "e": "random" } | { "e": "unseeded" } | { "e": "unknown_locale" } | { "e": "calendar" } | { "e": "file_times" } | { "e": "distorted" };
 
 export type TestEnded = { file: string, name: string, status: Status, ms: number, message: string,
 /**

@@ -40,6 +40,21 @@ it('sleeps', async () => { load(box); await nap(400); assert.ok(box.text); });";
 }
 
 #[test]
+fn concurrent_tests_each_get_their_own_trace_and_pins() {
+    let racy = "async () => { const box = {}; load(box); await nap(200); assert.ok(box.text); }";
+    let concurrent = format!("{HEAD}for (const name of ['one', 'two']) it.concurrent(name, {racy});");
+    let in_a_block = format!(
+        "{HEAD}require('node:test').describe('all', {{ concurrency: true }}, () => ['one', 'two'].forEach((name) => it(name, {racy})));"
+    );
+    for (command, tests) in [("vitest run --globals", &concurrent), ("jest", &concurrent), ("node --test", &in_a_block)]
+    {
+        let project = Project::new(&[("package.json", "{}"), ("a.js", LOADS), ("a.test.js", tests)]).with_tools();
+        let report = search(&project, command, 1);
+        assert_eq!(["one", "two"].map(|name| culprit_of(&report, name)), ["flaky a.js:2"; 2], "{command}");
+    }
+}
+
+#[test]
 fn ava_repeats_a_test_with_its_hooks_and_a_context_of_its_own() {
     let tests = "import test from 'ava';\nimport { load } from './a.js';
 test.beforeEach((t) => { t.context.box ??= {}; });

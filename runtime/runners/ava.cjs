@@ -15,8 +15,8 @@ const toPath = (file) => (file.startsWith('file:') ? fileURLToPath(file) : file)
 
 /** The longest `t.timeout()` of each file. AVA does not say which test set it. @type {Map<string, number>} */
 const longestLimits = new Map();
-/** Tests can have pins of their own only if they run one at a time. */
-const takesTurns = plan.warm || plan.tests?.length === 1 || Boolean(plan.tests && plan.tries.length > 0);
+/** AVA marks the start of a test that runs alone too, so that a replay counts its calls as the search did. */
+const takesTurns = suite.takesTurns || plan.tests?.length === 1;
 /** With any of these AVA runs only its share of the files, as one of several CI jobs. */
 const CI_JOB_COUNTS = ['CI_NODE_TOTAL', 'CIRCLE_NODE_TOTAL', 'BITBUCKET_PARALLEL_STEP_COUNT', 'BUILDKITE_PARALLEL_JOB_COUNT', 'SEMAPHORE_JOB_COUNT'];
 

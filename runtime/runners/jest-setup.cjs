@@ -8,6 +8,9 @@ const suite = require('vm').runInThisContext('process')[Symbol.for('flake-monste
 /** @type {(node: any) => string[]} */
 const titles = (node) => (node.parent ? [...titles(node.parent), node.name] : []);
 
+/** @type {(node: any) => void} */
+const makeSerial = (node) => (node.children ? node.children.forEach(makeSerial) : void (node.concurrent = false));
+
 /** Settling ends by itself. */
 const LONGEST_HOOK_MS = 2 ** 30;
 
@@ -39,7 +42,7 @@ function install(suite) {
       if (node.children) addCopies(node);
       const series = node.children || node.mode === 'skip' ? undefined : suite.seriesOf(file, titles(node).join(' > '));
       if (!series) return [node];
-      const copies = Array.from({ length: series.length }, () => ({ ...node, concurrent: false, errors: [] }));
+      const copies = Array.from({ length: series.length }, () => ({ ...node, errors: [] }));
       for (const copy of copies) repeated.set(copy, { series, copies });
       return copies;
     });
@@ -60,6 +63,7 @@ function install(suite) {
     if (state.describeRetryOptions) state.describeRetryOptions = new WeakMap();
     const drop = (/** @type {any} */ node) => (node.mode = 'skip');
     if (suite.plan.tests) suite.arrange(root, { file, children: (node) => node.children, title: (node) => node.name, drop });
+    if (suite.takesTurns) makeSerial(root);
     if (suite.plan.warm) addCopies(root);
     // The last of the outermost hooks runs after all of the user's.
     const hook = { type: 'afterEach', parent: root, asyncError: new Error(), fn: () => finish(running), timeout: LONGEST_HOOK_MS };

@@ -118,7 +118,7 @@ function reportSlowFiles(prototype) {
 const nameOf = (test) => (test.parent.parent ? `${nameOf(test.parent)} > ${test.name}` : test.name);
 
 /**
- * Follows each test that has tries with copies of it, and gives the series of each.
+ * Makes the tests take turns, follows each that has a series with copies of it, and gives the series of each.
  * @param {any} prototype
  * @param {string} file
  */
@@ -131,8 +131,8 @@ function addCopies(prototype, file) {
   prototype.createSubtest = function () {
     const test = createSubtest.apply(this, arguments);
     const series = test.constructor.name === 'Suite' || test.skipped ? undefined : suite.seriesOf(file, nameOf(test));
-    if (!series) return test;
     test.parent.concurrency = 1;
+    if (!series) return test;
     const copies = Array.from({ length: series.length - 1 }, () => createSubtest.apply(this, arguments));
     for (const one of [test, ...copies]) repeated.set(one, series);
     // A block starts all its tests itself.
@@ -168,7 +168,7 @@ function patch(prototype, file, child) {
   const { diagnostic, run, start, postRun } = prototype;
   const started = new WeakSet();
   const hasEnded = new WeakSet();
-  const repeated = plan.warm ? addCopies(prototype, file) : undefined;
+  const repeated = suite.takesTurns ? addCopies(prototype, file) : undefined;
   const reported = new WeakSet();
   let claimed = child;
   /** Tests and hooks. */

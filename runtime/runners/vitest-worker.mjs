@@ -20,7 +20,6 @@ export function install({ afterAll, afterEach, beforeAll, beforeEach, expect, vi
   const repeated = new WeakMap();
   /** @param {any} task */
   const repeat = (task) => {
-    task.concurrent = false;
     task.tasks?.forEach(repeat);
     const series = task.tasks ? undefined : suite.seriesOf(file, titles(task).join(' > '));
     if (series) repeated.set(task, series);
@@ -39,6 +38,7 @@ export function install({ afterAll, afterEach, beforeAll, beforeEach, expect, vi
   const plain = (task) => {
     if (task.retry) suite.note('retries');
     task.retry = 0;
+    if (suite.takesTurns) task.concurrent = false;
     if (suite.plan.ordered) task.shuffle = false;
     task.tasks?.forEach(plain);
   };

@@ -16,7 +16,7 @@ const { after, microseconds } = require('../host/time.cjs');
 const timers = require('../host/timers.cjs');
 const trace = require('../host/trace.cjs');
 const waits = require('../host/waits.cjs');
-const { arrange, chooseFiles, familyRank, fileRank, rank } = require('./selection.cjs');
+const { arrange, chooseFiles, familyRank, fileRank, rank, takesTurns } = require('./selection.cjs');
 const { seriesOf } = require('./series.cjs');
 const settling = require('./settling.cjs');
 
@@ -31,6 +31,8 @@ const lookouts = [];
 /** The test with pins of its own that has yet to end, and how many of its subtests are running. @type {{ name: string, subtests: number } | undefined} */
 let disturbed;
 let needsSettling = false;
+/** The tests that have begun and not ended. @type {string[]} */
+const running = [];
 
 /**
  * Takes over the global object that tests will see.
@@ -80,6 +82,8 @@ function enterStretch(file, test, execution) {
  * @param {Series} [series] in a warm run, from a runner that can repeat a test
  */
 function begin(file, name, series) {
+  if (running.length > 0 && !name.startsWith(`${running.at(-1)} > `)) note('overlap');
+  running.push(name);
   if (disturbed && name.startsWith(`${disturbed.name} > `)) {
     disturbed.subtests++;
     return log({ e: 'began', file, name, at: microseconds() });
@@ -101,6 +105,7 @@ function begin(file, name, series) {
  * @param {string} name
  */
 function beginAlongside(file, name) {
+  note('overlap');
   eachDisturbance((disturbance) => disturbance.begin?.(file, name));
 }
 
@@ -112,6 +117,7 @@ const enterBlock = (file) => enterStretch(file);
 
 /** The running test's own code has ended, well or not. Its clean-up may follow. */
 function end() {
+  running.pop();
   if (disturbed && disturbed.subtests-- > 0) return;
   disturbed = undefined;
   chances.close();
@@ -170,7 +176,7 @@ function watchEnding() {
 
 /**
  * Logs an event with no data, once.
- * @param {'retries' | 'browser' | 'workers'} e
+ * @param {'retries' | 'browser' | 'workers' | 'overlap'} e
  */
 function note(e) {
   if (!announced.has(e)) log({ e });
@@ -269,6 +275,7 @@ module.exports = {
   report,
   seriesOf,
   settle,
+  takesTurns,
   tellOfSandbox,
   workers,
   useSourceMaps: (/** @type {typeof sandbox.sourceMapOf} */ lookUp) => void (sandbox.sourceMapOf = lookUp),

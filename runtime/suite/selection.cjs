@@ -14,6 +14,9 @@ plan.tests?.forEach(([file, name], rank) => {
   }
 });
 
+/** A test can have pins of its own, or a trace, only while no other runs. */
+const takesTurns = plan.warm || Boolean(plan.tests && plan.tries.length > 0);
+
 /** @param {string} file */
 const fileRank = (file) => (files ? (files.get(file) ?? Infinity) : 0);
 
@@ -62,4 +65,4 @@ function arrange(node, tree, titles = []) {
   return first;
 }
 
-module.exports = { arrange, chooseFiles, familyRank, fileRank, rank };
+module.exports = { arrange, chooseFiles, familyRank, fileRank, rank, takesTurns };

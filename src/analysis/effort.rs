@@ -103,6 +103,11 @@ pub fn tries_in_a_part(undisturbed: Count) -> usize {
     if undisturbed.failures > 0 { 4 } else { 2 }
 }
 
+/// Whether a test fails by itself so often that a failure beside a disturbed test is no lead.
+pub fn fails_as_a_rule(undisturbed: Count) -> bool {
+    undisturbed.runs >= 4 && undisturbed.rate() > 0.5
+}
+
 /// How many undisturbed runs look for a failure that delays did not explain. A test that fails at rate p shows it
 /// within 2.4/p runs, 9 times in 10, and 12 runs serve for one that fails one time in five.
 pub fn plain_reruns(seen: Count) -> usize {

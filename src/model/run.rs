@@ -63,6 +63,8 @@ pub enum Fact {
     Retries,
     /// A runner took the worker count that we asked for.
     Workers,
+    /// Tests ran at the same time in one thread.
+    Overlap,
     /// `Math.random` was seeded.
     Random,
     /// The program drew real random values, although the run has a seed.

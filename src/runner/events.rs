@@ -207,6 +207,7 @@ impl<'a> RunnerEvents<'a> {
                 self.run.outside.insert(TestId::default(), "drives a browser".into());
             }
             RuntimeEvent::Workers => self.fact(Fact::Workers),
+            RuntimeEvent::Overlap => self.fact(Fact::Overlap),
             RuntimeEvent::Random => self.fact(Fact::Random),
             RuntimeEvent::Unseeded => self.fact(Fact::Unseeded),
             RuntimeEvent::UnknownLocale => self.fact(Fact::UnknownLocale),

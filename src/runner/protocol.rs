@@ -287,6 +287,7 @@ pub enum RuntimeEvent {
     Retries,
     Browser,
     Workers,
+    Overlap,
     Random,
     Unseeded,
     UnknownLocale,

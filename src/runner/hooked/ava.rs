@@ -15,5 +15,5 @@ pub const RUNNER: Runner = Runner {
     },
     packages: &["ava"],
     advice: &JAVASCRIPT,
-    abilities: &[TakesDisturbances, OrdersFiles, SetsWorkers, RepeatsTests, OverlapsTests],
+    abilities: &[TakesDisturbances, OrdersFiles, SetsWorkers, RepeatsTests],
 };

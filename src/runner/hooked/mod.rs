@@ -52,8 +52,6 @@ pub enum Ability {
     SetsWorkers,
     /// It can run a test again and again in one process.
     RepeatsTests,
-    /// The tests of a file run at once, unless they are picked out by name.
-    OverlapsTests,
     /// It can run just the tests that import a source file.
     FindsRelated,
     /// `--runner tap` stands for it too, as it did in FlakeMonster.

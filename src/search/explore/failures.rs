@@ -62,7 +62,11 @@ async fn follow_one(lab: &Lab<'_, '_>, case: &mut Case) -> Result<(), Stopped> {
     let is_covered =
         |lead: &Observation| case.is_explored_in_full && (realism(lead) == Nature::Forced || has_flipped_before);
     let has_suspect = shrink::shown_nature(lab, case).is_some();
-    let is_of_use = |lead: &&Observation| !is_covered(lead) && (!has_suspect || realism(lead) == Nature::Real);
+    let is_usual = |lead: &Observation| {
+        effort::fails_as_a_rule(lab.ledger().undisturbed_count(test)) && holds::during(&lead.run, test).next().is_none()
+    };
+    let is_of_use =
+        |lead: &&Observation| !is_covered(lead) && !is_usual(lead) && (!has_suspect || realism(lead) == Nature::Real);
     for lead in leads.iter().filter(is_of_use).take(effort::LEADS).collect::<Vec<_>>() {
         if !shrink::shown_nature(lab, case).is_some_and(Nature::may_gate) {
             shrink::follow_a_run(lab, case, lead).await?;

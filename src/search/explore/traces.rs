@@ -14,8 +14,7 @@ use super::{
 };
 use crate::{
     analysis::effort,
-    model::{At, Event, Explored, Selection, Shard, TestId, Timing, count},
-    runner::Ability,
+    model::{At, Event, Explored, Fact, Selection, Shard, TestId, Timing, count},
     search::{
         case::{Case, Cases},
         experiment::{Disturbance, Experiment, Input, Observation},
@@ -128,7 +127,8 @@ fn controls(
     is_whole: bool,
 ) -> Result<BTreeMap<TestId, Observation>> {
     let hurries = effort::is_worth_hurrying(lab.baseline().first());
-    let scope_of = |test: &TestId| match lab.runner_can(Ability::OverlapsTests) {
+    // Tests take turns only when they are picked out by name.
+    let scope_of = |test: &TestId| match lab.baseline().first().facts.contains(&Fact::Overlap) {
         true => scope::alone(test),
         false if is_whole => lab.whole(),
         false => scope::its_file(lab, test),

@@ -60,7 +60,9 @@ pub async fn follow_a_run(lab: &Lab<'_, '_>, case: &mut Case, failure: &Observat
     for scope in wider.filter(|scope| *scope != scope::alone(test) || *scope == lab.whole()) {
         let is_its_file = scope != lab.whole();
         let within = if is_its_file { scope.clone() } else { Selection::All };
-        let pins = passes::ranked(subject, holds::within(&failure.run, test, &within).into_iter());
+        let mut pins = passes::ranked(subject, holds::within(&failure.run, test, &within).into_iter());
+        // Runs of many files are too dear for a finding that cannot gate.
+        pins.retain(|(class, _)| class.nature.may_gate() || scope == scope::its_file(lab, test));
         attempts.push((scope, Disturbance::Throughout, pins));
     }
     attempts.dedup_by(|later, earlier| (&later.0, &later.2) == (&earlier.0, &earlier.2));
