@@ -59,7 +59,7 @@ impl Family {
 pub struct Flip {
     pub family: Family,
     pub pins: Vec<At>,
-    /// When its wait was in flight in the control.
+    /// When its wait is in flight, on the clock of the control.
     pub span_ms: Option<(f64, f64)>,
 }
 
@@ -79,6 +79,9 @@ pub fn of(subject: &Subject, control: &Run, test: &TestId, reach: Reach) -> Vec<
     let is_awaited =
         |target: &HoldTarget| target.phase() == Some(Phase::Finish) && awaiting.contains(&sources.line_of(target));
     let takes_unreal = subject.recipe.disturb != Disturb::Realistic;
+
+    let fired = control.moments.iter().filter(|moment| moment.what == Happening::Fired);
+    let firings: Vec<_> = fired.map(|moment| moment.at_ms).collect();
 
     let mut flips = Vec::new();
     let mut boundaries = [0, 0];
@@ -103,7 +106,7 @@ pub fn of(subject: &Subject, control: &Run, test: &TestId, reach: Reach) -> Vec<
             Some(phase) => (Family::Trick(phase), 1),
         };
         let in_a_window = chance.next_timer_ms.map(|timer| timer + JUST_AFTER_MS).filter(|ms| *ms < max / 5 * 4);
-        let span_ms = chance.target.is_a_wait().then_some(chance.span_ms);
+        let span_ms = chance.target.is_a_wait().then(|| in_flight(chance.span_ms, ms, &firings));
         let pin =
             |ms| Flip { family, pins: vec![At { target: chance.target.clone(), call: chance.call, ms }], span_ms };
         flips.extend([ms].into_iter().chain(in_a_window).map(pin));
@@ -120,6 +123,12 @@ pub fn of(subject: &Subject, control: &Run, test: &TestId, reach: Reach) -> Vec<
     flips.retain(|flip| flip.pins[0].ms > 0 && seen.insert(flip.pins.clone()));
     flips.sort_by_key(|flip| flip.family);
     flips
+}
+
+/// What a timer starts does not wait for a late operation, so beside a timer the delay is part of its flight.
+fn in_flight((began, ended): (f64, f64), delay_ms: u32, firings: &[f64]) -> (f64, f64) {
+    let late = ended + f64::from(delay_ms);
+    (began, if firings.iter().any(|at| (ended..late).contains(at)) { late } else { ended })
 }
 
 /// For a try that passed: its pins with each wait that the control never came to.
