@@ -19,7 +19,8 @@ const { state } = require('./waits.cjs');
  * @property {Time} due what the clocks say
  * @property {Time} shown what the program gets, which a disturbance may hold back a little
  * @property {number} sleeps how many times the thread had slept by then
- * @property {number} delayed for how long a seed's delays had kept it waiting
+ * @property {number} turn which turn of the event loop it is in
+ * @property {number} delayed for how long a seed's delays and our own work had kept it waiting
  * @typedef {object} Listener
  * @property {(caller: import('./caller.cjs').Caller) => void} [before] the user's code is about to read a clock
  * @property {(reading: Reading, previous: Reading | undefined) => void} [adjust] it may change `reading.shown`
@@ -49,13 +50,23 @@ let previous;
 let burst;
 let readsLeft = READS_PER_TEST;
 let blockingWaits = 0;
+let ownWorkMs = 0;
+const turns = { count: 0, isOpen: false };
 let reading = false;
 /** The program has used up its watched reads, and the event loop has not turned since. */
 let isSpinning = false;
 
 const sleeps = () => timers.firedSoFar() + blockingWaits;
 
-const waitsSoFar = () => ({ sleeps: sleeps(), delayed: state.spent });
+/** Numbers the turns of the event loop in which anyone asks. */
+function turn() {
+  if (!turns.isOpen) timers.drain(() => (turns.isOpen = false));
+  turns.count += Number(!turns.isOpen);
+  turns.isOpen = true;
+  return turns.count;
+}
+
+const waitsSoFar = () => ({ sleeps: sleeps(), turn: turn(), delayed: state.spent + ownWorkMs });
 
 /**
  * Finding a caller takes time, which would part two reads that follow each other at once. So within a burst of reads
@@ -78,7 +89,9 @@ function current(arrived = now()) {
 function offTheClock(work) {
   const began = now();
   const result = work();
-  if (burst) burst.left += now() - began;
+  const took = now() - began;
+  ownWorkMs += took;
+  if (burst) burst.left += took;
   return result;
 }
 
@@ -116,6 +129,7 @@ function moveDate(reading, ms) {
  */
 function stall(ms) {
   block(ms);
+  blockingWaits++;
   burst = undefined;
 }
 

@@ -8,18 +8,17 @@ const CLOSE_WITHOUT_A_WAIT_MS = 50;
 /** A loop that waits for the clock to move must see it move, so it is held for only this many reads. */
 const MOST_HELD_READS = 20;
 
-/** @typedef {Pick<import('../../host/clock.cjs').Reading, 'due' | 'sleeps' | 'delayed'>} Moment */
+/** @typedef {Pick<import('../../host/clock.cjs').Reading, 'due' | 'sleeps' | 'turn' | 'delayed'>} Moment */
 
 /**
  * Whether a faster machine could have gone from `earlier` to `later` in no time. A seed's delays do not count, or
  * they would hide what the same seed does to the clock.
  * @param {Moment} earlier
  * @param {Moment} later
- * @param {boolean} [sameTurn] the event loop has not turned between them
  */
-function isClose(earlier, later, sameTurn) {
+function isClose(earlier, later) {
   const work = later.due.steady - earlier.due.steady - (later.delayed - earlier.delayed);
-  return later.sleeps === earlier.sleeps && work <= (sameTurn ? CLOSE_WITHOUT_A_WAIT_MS : CLOSE_MS);
+  return later.sleeps === earlier.sleeps && work <= (later.turn === earlier.turn ? CLOSE_WITHOUT_A_WAIT_MS : CLOSE_MS);
 }
 
 module.exports = { MOST_HELD_READS, isClose };

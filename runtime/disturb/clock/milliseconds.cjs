@@ -3,21 +3,16 @@
 
 const clock = require('../../host/clock.cjs');
 const { plan } = require('../../host/plan.cjs');
-const { drain } = require('../../host/timers.cjs');
 const points = require('../points.cjs');
 const { MOST_HELD_READS, isClose } = require('./closeness.cjs');
 
 let held = 0;
-let hasReadInThisTurn = false;
 
 /**
  * No seed asks for different milliseconds, since a stall does that too. A pin does, once a stall has shown the way.
  * @type {(reading: clock.Reading, previous: clock.Reading | undefined, point: points.Point | undefined) => void}
  */
 function adjust(reading, previous, point) {
-  const sameTurn = hasReadInThisTurn;
-  if (!sameTurn) drain(() => (hasReadInThisTurn = false));
-  hasReadInThisTurn = true;
   if (!point) return;
   if (points.pinned(point, 'next_ms')) {
     points.record(point, 'next_ms', 1);
@@ -25,7 +20,7 @@ function adjust(reading, previous, point) {
     reading.due = clock.current();
     reading.shown = { ...reading.due };
   }
-  if (!reading.isWall || !previous || !isClose({ ...previous, due: previous.shown }, reading, sameTurn) || held >= MOST_HELD_READS) return;
+  if (!reading.isWall || !previous || !isClose({ ...previous, due: previous.shown }, reading) || held >= MOST_HELD_READS) return;
   points.offer(point, 'same_ms');
   if (!points.pinned(point, 'same_ms') && plan.machine?.clock !== 'same_ms') return;
   held++;
