@@ -186,9 +186,10 @@ function callersOf(below) {
  * @param {Function} below our function that the caller called
  * @param {boolean | RegExp} [throughNode] whether Node's own modules may stand between, as they do for sockets, or which may
  * @param {number} [skip] how many of the user's frames to pass over
+ * @param {RegExp} [barrier] the libraries whose calls are their own, whoever is behind them
  * @returns {Caller | undefined}
  */
-function callerOf(below, throughNode = false, skip = 0) {
+function callerOf(below, throughNode = false, skip = 0, barrier = undefined) {
   const frames = framesBelow(below);
   let direct = throughNode !== true;
   for (const frame of frames) {
@@ -200,7 +201,7 @@ function callerOf(below, throughNode = false, skip = 0) {
       continue;
     }
     direct = false;
-    if (scriptOf(name).owner === 'runner') return undefined;
+    if (scriptOf(name).owner === 'runner' || barrier?.test(scriptOf(name).file)) return undefined;
     if (isUsers(frame) && skip-- <= 0) return placeOf(frame, frames, () => mappedStack(below));
   }
   return context.inherited;

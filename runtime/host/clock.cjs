@@ -36,6 +36,8 @@ const BURST_GAP_MS = 1;
 const LONGEST_LAG_MS = 100;
 /** A date further ahead than this could do harm in a database, which no copy protects. */
 const FURTHEST_LEAD_MS = 1000;
+/** These read a clock only to stamp an event or to time their own work, so their reads are no points. */
+const ONLY_STAMP = /(^|\/)node_modules\/(jsdom|happy-dom|react|react-dom|scheduler|@vue\/runtime-[a-z]+|msw|@mswjs\/interceptors)\//;
 const NS_PER_MS = 1e6;
 const NS_PER_SECOND = 1_000_000_000n;
 
@@ -164,7 +166,7 @@ function read(below, isWall) {
   try {
     if (!isProgramCalling(below)) return undefined;
     if (readsLeft === 0) spin();
-    const caller = watched ? callerOf(below) : undefined;
+    const caller = watched ? callerOf(below, false, 0, ONLY_STAMP) : undefined;
     readsLeft = Math.max(readsLeft - 1, 0);
     if (caller) for (const listener of listeners) listener.before?.(caller);
     const due = current(arrived);

@@ -113,11 +113,9 @@ pub fn of(subject: &Subject, control: &Run, test: &TestId, reach: Reach) -> Vec<
     }
     for (moment, ms) in sleeps::racing(&control.moments_of(test), reach) {
         let Some(target) = moment.target.clone().filter(|target| !is_awaited(target)) else { continue };
-        flips.push(Flip {
-            family: Family::PastASleep,
-            pins: vec![At { target, call: moment.call, ms }],
-            span_ms: None,
-        });
+        let pins = vec![At { target, call: moment.call, ms }];
+        let is_instant = flips.iter().any(|flip: &Flip| flip.family == Family::Instant && flip.is_among(&pins));
+        flips.push(Flip { family: if is_instant { Family::Instant } else { Family::PastASleep }, pins, span_ms: None });
     }
     let mut seen = BTreeSet::new();
     flips.retain(|flip| flip.pins[0].ms > 0 && seen.insert(flip.pins.clone()));

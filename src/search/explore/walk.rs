@@ -66,14 +66,16 @@ impl<'w, 'l, 'a> Walk<'w, 'l, 'a> {
 
     pub async fn run(&mut self, case: &mut Case) -> Result<(), Stopped> {
         let (lab, test) = (self.lab, &case.test.clone());
-        let mut leads = 0;
+        let (mut leads, mut put_off) = (0, None);
         while let Some((tries, is_warm)) = self.next_tries(case) {
             let Tries { passed, end } = self.make(case, &tries, is_warm).await?;
             self.tries += passed.len() + usize::from(matches!(end, End::Failed(_)));
             tries.iter().zip(&passed).for_each(|(one, seen)| self.learn(case, one, seen));
             let mut unmade: Vec<_> = tries.into_iter().skip(passed.len()).collect();
             if let End::Failed(failure) = end {
-                if is_warm || !self.has_moved_home(case).await? {
+                if may_wait(&unmade) && lab.can_repeat(test) {
+                    put_off = Some(failure);
+                } else if is_warm || !self.has_moved_home(case).await? {
                     let is_a_pair = unmade[0].flips.iter().any(|flip| flip.family == Family::Pair);
                     let followed = shrink::follow_a_try(lab, case, &failure, is_a_pair).await?;
                     unmade[0].flips.retain(|flip| !flip.is_among(&followed));
@@ -95,6 +97,9 @@ impl<'w, 'l, 'a> Walk<'w, 'l, 'a> {
             if leads >= effort::LEADS {
                 break;
             }
+        }
+        if let Some(failure) = put_off.filter(|_| leads == 0) {
+            shrink::follow_a_try(lab, case, &failure, false).await?;
         }
         self.is_full &= self.waiting.is_empty() && self.first_time_only.is_empty();
         self.is_full |= shrink::shown_nature(lab, case).is_some_and(Nature::may_gate);
@@ -173,6 +178,15 @@ impl<'w, 'l, 'a> Walk<'w, 'l, 'a> {
             self.waiting.extend(pairs);
         }
     }
+}
+
+/// Whether the first of `tries` may have failed only for a mock, while the others may yet show something graver. They
+/// hold its flips too.
+fn may_wait(tries: &[Try]) -> bool {
+    let has = |one: &Try, wanted: &dyn Fn(Family) -> bool| one.flips.iter().any(|flip| wanted(flip.family));
+    tries[0].is_extra
+        && has(&tries[0], &|family| family == Family::Instant)
+        && tries[1..].iter().any(|one| has(one, &|family| family < Family::Instant))
 }
 
 /// About how long an execution keeps the processor: its time, less the gaps that end with a timer.
