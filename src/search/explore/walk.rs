@@ -148,8 +148,6 @@ impl<'w, 'l, 'a> Walk<'w, 'l, 'a> {
         if has_moved {
             self.lab.try_repeating_again(&case.test);
             self.scope = home;
-        } else {
-            self.fresh_tries_left -= 1;
         }
         Ok(has_moved)
     }

@@ -158,6 +158,7 @@ impl Probe<'_, '_, '_> {
         let is_at_full_length = longest.is_some_and(|ms| (max / 5 * 4..=max).contains(&ms));
         match longest {
             _ if is_well_past => {}
+            Some(_) if is_at_full_length && margin_ms.is_some() => {}
             Some(_) if is_at_full_length => probes.push(a_fifth_shorter.clone()),
             Some(ms) if ms < max => probes.push(resized(&|ms| ms.max(max))),
             _ => {}
