@@ -24,7 +24,7 @@ fn culprit_of(report: &Value, title: &str) -> String {
 fn each_runner_that_repeats_tests_explores_them_with_their_hooks() {
     let tests = "let box, turns = 0;
 beforeEach(() => { box = {}; });
-it('is sound', async () => { assert.ok(!box.text); const loading = load(box); await nap(20); await loading; assert.ok(box.text); });
+it('is sound', async () => { assert.ok(!box.text); const loading = load(box); await nap(20.12345); await loading; assert.ok(box.text); });
 it('runs once', async () => { await load(box); await load(box); assert.equal(++turns, 1); });
 it('adds', () => assert.equal(1 + 1, 2));
 it('sleeps', async () => { load(box); await nap(400); assert.ok(box.text); });";

@@ -14,7 +14,7 @@ let skippedMs = 0;
 const now = () => Number(ticks() - epoch) / 1e6;
 
 /** The time on a clock that all processes share, apart from the sleeps that a warm one has skipped. */
-const microseconds = () => Number(ticks() / 1000n) + skippedMs * 1000;
+const microseconds = () => Number(ticks() / 1000n) + Math.round(skippedMs * 1000);
 
 /** @param {number} ms */
 const countSkipped = (ms) => void (skippedMs += ms);
