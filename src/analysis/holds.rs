@@ -2,7 +2,6 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use super::sleeps;
 use crate::model::{Fact, Happening, Hold, Moment, Run, Selection, TestId, Unreal};
 
 /// More delays than this, all needed at once, are a slowdown and not a race.
@@ -94,15 +93,15 @@ pub fn is_slowdown(test: &TestId, run: &Run, baseline: &Run) -> bool {
     usual + Duration::from_millis(held) >= limit.mul_f32(SHARE_OF_LIMIT)
 }
 
-/// Whether the delays did no more than outlast a time limit of the code's own: a timer that is the first thing to
-/// happen during one of them, and that never fires in the `passing` run.
+/// Whether the delays did no more than outlast a time limit of the code's or the test's own: a timer that is the first
+/// thing to happen during one of them, and that does not fire before the test has ended in the `passing` run.
 pub fn outlasts_a_limit(test: &TestId, run: &Run, passing: &Run) -> bool {
     let mut from_the_hold = run.moments_of(test).into_iter().skip_while(|moment| moment.what != Happening::Held);
     let first = from_the_hold.find(|moment| moment.what != Happening::Held);
-    let usual = passing.moments_of(test);
+    let mut usual = passing.moments_of(test).into_iter().take_while(|moment| moment.what != Happening::TestEnded);
     first.is_some_and(|timer| {
-        let is_usual = |other: &&Moment| other.what == Happening::Fired && other.target == timer.target;
-        timer.what == Happening::Fired && sleeps::sleep_of(timer).is_none() && !usual.iter().any(is_usual)
+        let is_usual = |other: &Moment| other.what == Happening::Fired && other.target == timer.target;
+        timer.what == Happening::Fired && !usual.any(is_usual)
     })
 }
 
@@ -187,6 +186,7 @@ mod tests {
         };
         use Happening::*;
         assert!(outlasts_a_limit(&test(), &with(&[Held, Fired, Released]), &with(&[Ended])));
+        assert!(outlasts_a_limit(&test(), &with(&[Held, Fired, Released]), &with(&[Ended, TestEnded, Fired])));
         assert!(!outlasts_a_limit(&test(), &with(&[Held, Fired, Released]), &with(&[Ended, Fired])));
         assert!(!outlasts_a_limit(&test(), &with(&[Held, Ended, Fired]), &with(&[Ended])));
     }
