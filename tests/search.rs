@@ -117,3 +117,14 @@ require('node:test')('shows the last', async () => {
     pinned("a.js:2:3#1@overtaken=60000").exits(1).says("just after the next call's");
     pinned("a.js:2:3#2@overtaken=1").exits(0);
 }
+
+#[test]
+fn a_command_that_always_fails_in_one_file_is_not_flaky_for_passing_without_it() {
+    let racy = "it('sleeps', async () => { const box = {}; load(box); await nap(400); assert.ok(box.text); });";
+    let late = "it('ends early', () => void nap(1).then(() => assert.fail('too late')));\nit('waits', () => nap(300));";
+    let tests = [format!("{HEAD}{racy}"), format!("{HEAD}{late}")];
+    let project =
+        Project::new(&[("package.json", "{}"), ("a.js", LOADS), ("a.test.js", &tests[0]), ("b.test.js", &tests[1])]);
+    let report = search(&project, "node --test", 1);
+    assert_eq!(finding(&report, "(the test command)")["verdict"], "deterministic_fail");
+}

@@ -86,7 +86,14 @@ impl Ledger {
         });
         let later = self.shared.iter().chain(self.own.get(test).into_iter().flatten());
         let counts = move |input: &Input| !self.set_aside.iter().any(|(other, aside)| other == test && aside == input);
-        undisturbed.chain(later.filter(move |one| has_result(&one.run) && counts(&one.input)).cloned())
+        // A part of the suite may lack the file in which the command fails, so its passing there says nothing.
+        let needs_all = test.is_whole_command() && self.baseline.count(test).always();
+        let is_a_part = |one: &Observation| {
+            one.company != self.whole && matches!(*one.company, Selection::Files(_) | Selection::Tests(_))
+        };
+        let bears =
+            move |one: &&Observation| has_result(&one.run) && counts(&one.input) && !(needs_all && is_a_part(one));
+        undisturbed.chain(later.filter(bears).cloned())
     }
 
     pub fn failing_tests(&self) -> BTreeSet<TestId> {
