@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 // The whole `test` on a generated suite of FILES files with 200 tests each: its cost in plain runs, and our own memory.
+// It reads the memory from /proc, so it needs Linux.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';

@@ -113,6 +113,9 @@ function textOf(error) {
 /** AVA has picked out the failing line of the test's file. @type {(error: any) => string} */
 const stackOf = (error) => `${error?.source ? `at ${error.source.file}:${error.source.line}:1\n` : ''}${error?.stack ?? ''}`;
 
+/** @type {(file: string, event?: { err?: any, duration?: number }) => { error: string, stack: string, timeLimitMs?: number }} */
+const failureOf = (file, { err, duration = Infinity } = {}) => ({ error: textOf(err), stack: stackOf(err), timeLimitMs: timeLimitOf(file, err, duration) });
+
 /** @param {string[]} files */
 function select(files) {
   const here = files.filter((file) => file.startsWith(process.cwd() + path.sep));
@@ -130,13 +133,13 @@ function select(files) {
  */
 function receive(file, message) {
   attempt('ava', () => {
-    const { type, title: name, duration: ms, err, skip, todo, period } = message?.ava ?? {};
-    const [error, timeLimitMs] = [textOf(err), timeLimitOf(file, err, ms)];
+    const { type, title: name, duration: ms, skip, todo, period } = message?.ava ?? {};
+    const failure = failureOf(file, message?.ava);
     if (type === 'test-timeout-configured') longestLimits.set(file, Math.max(period, longestLimits.get(file) ?? 0));
     else if (type === 'test-passed') suite.report({ file, name, status: 'pass', ms });
-    else if (type === 'test-failed') suite.report({ file, name, status: 'fail', ms, error, stack: stackOf(err), timeLimitMs });
+    else if (type === 'test-failed') suite.report({ file, name, status: 'fail', ms, ...failure });
     else if (type === 'selected-test' && (skip || todo)) suite.report({ file, name, status: 'skip' });
-    else if (['uncaught-exception', 'unhandled-rejection', 'hook-failed', 'internal-error'].includes(type)) suite.fault(file, error, timeLimitMs);
+    else if (['uncaught-exception', 'unhandled-rejection', 'hook-failed', 'internal-error'].includes(type)) suite.fault(file, failure.error, failure.timeLimitMs);
   });
 }
 
@@ -181,8 +184,7 @@ function markTests(prototype, file) {
     suite.begin(file, task.title, series);
     const passed = await runTest.call(runner, task, context);
     await suite.settle();
-    const { err, duration: ms } = failure ?? {};
-    if (series) suite.conclude(series, { file, name: task.title, status: passed ? 'pass' : 'fail', error: textOf(err), stack: stackOf(err), timeLimitMs: timeLimitOf(file, err, ms) });
+    if (series) suite.conclude(series, { file, name: task.title, status: passed ? 'pass' : 'fail', ...failureOf(file, failure) });
     suite.enterBlock(file);
     return passed;
   }

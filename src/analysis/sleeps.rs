@@ -34,7 +34,7 @@ impl Reach {
 
 /// The length of the timer, if a test's own line set it and it ran to its end. A time limit that guards a test is
 /// cleared first, and one that polls is short or repeats.
-pub fn sleep_of(moment: &Moment) -> Option<u32> {
+fn sleep_of(moment: &Moment) -> Option<u32> {
     let Some(HoldTarget::Io { file, .. }) = &moment.target else { return None };
     let by_a_test = is_test_path(file) || moment.origin.called_from.first().is_some_and(|by| is_test_path(&by.file));
     moment.slept_ms.filter(|_| by_a_test)

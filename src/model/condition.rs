@@ -62,11 +62,6 @@ impl Selection {
         if let Selection::Tests(tests) | Selection::Sequence(tests) = self { tests } else { &mut [] }
     }
 
-    pub fn holds(&self, test: &TestId) -> bool {
-        self.holder()(test)
-    }
-
-    /// [`Self::holds`], for asking about many tests.
     pub fn holder(&self) -> impl Fn(&TestId) -> bool {
         let named: HashSet<_> = match self {
             Selection::All | Selection::Related(_) => HashSet::new(),

@@ -20,8 +20,9 @@ pub(super) struct Evidence {
 
 pub(super) fn outcome(run: &Run, request: &Request, evidence: &Evidence) -> Outcome {
     let selection = &request.condition.selection;
+    let is_selected = selection.holder();
     // A test that has just failed explains what follows. One that fails anyway must hide nothing.
-    let is_new = |test: &TestId| selection.holds(test) && request.baseline.is_some_and(|run| !run.failed(test));
+    let is_new = |test: &TestId| is_selected(test) && request.baseline.is_some_and(|run| !run.failed(test));
     if run.void || run.failures().any(is_new) {
         return Outcome::Blocked;
     }

@@ -35,10 +35,10 @@ pub fn follow(lab: &Lab<'_, '_>, cases: &mut Cases, judged: &Selection) -> Resul
         let is_new = |one: &Observation| one.start > followed_until && one.input.variation().is_none();
         !lab.baseline().count(test).always() && lab.ledger().disturbed_failures(test).iter().any(is_new)
     };
-    let mut open = lab.ledger().failing_tests();
+    let (mut open, is_judged) = (lab.ledger().failing_tests(), judged.holder());
     open.retain(|test| {
         let has_work = || has_leads(test) || by_itself::is_due(lab, test, cases.get(test));
-        judged.holds(test) && !is_settled(lab, cases, test) && has_work()
+        is_judged(test) && !is_settled(lab, cases, test) && has_work()
     });
     lab.work_on(cases, &open, async |case| follow_one(lab, case).await)
 }

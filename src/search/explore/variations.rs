@@ -40,7 +40,7 @@ pub fn run(
     let result = try_each(lab, changes, &mut tried);
     lab.until_stopped(result)?;
     let mut failing = lab.ledger().failing_tests();
-    failing.retain(|test| judged.holds(test));
+    failing.retain(judged.holder());
     let result = lab.work_on(cases, &failing, async |case| follow(lab, case, &tried, repeats).await);
     lab.until_stopped(result)?;
 

@@ -32,7 +32,7 @@ pub struct Judge<'j> {
 impl Judge<'_> {
     /// A finding for each of the `judged` tests that has failed.
     pub fn findings(&self, cases: &Cases, judged: &Selection) -> Vec<Finding> {
-        let tests = self.ledger.failing_tests().into_iter().filter(|test| judged.holds(test));
+        let tests = self.ledger.failing_tests().into_iter().filter(judged.holder());
         let of = |test: TestId| match cases.get(&test) {
             Some(case) => self.finding(case),
             None => self.finding(&Case { test, ..Case::default() }),

@@ -191,7 +191,7 @@ impl Simulator {
         let (trial, tries) = (process.trial, &process.trial.condition.tries);
         let ending = self.trace(process, test, does, id, own);
         let sets_up = |(other, does): &(TestId, Behaviour)| {
-            matches!(does, Behaviour::SetsUp) && !trial.condition.selection.holds(other)
+            matches!(does, Behaviour::SetsUp) && !trial.condition.selection.holder()(other)
         };
         let is_hit_by_a_leak = process.has_work_left_in.take().is_some_and(|file| file == test.file);
         let fails = match does {
@@ -264,7 +264,8 @@ impl Simulator {
     }
 
     fn chosen(&self, selection: &Selection) -> Vec<(TestId, Behaviour)> {
-        let mut tests: Vec<_> = self.tests.iter().filter(|(test, _)| selection.holds(test)).cloned().collect();
+        let is_selected = selection.holder();
+        let mut tests: Vec<_> = self.tests.iter().filter(|(test, _)| is_selected(test)).cloned().collect();
         if let Selection::Sequence(order) = selection {
             tests.sort_by_key(|(test, _)| order.iter().position(|one| one == test));
         }
