@@ -86,14 +86,20 @@ const packageOf = (file) => file.match(/.*node_modules\/((@[^/]+\/)?[^/]+)/)?.[1
 const isOurs = (name) => name.startsWith(OURS) || name === 'node:internal/util';
 
 /**
- * Whether the code that called is the user's or a library's, and neither the runner's nor Node's.
+ * The file of the code that called, if that is the user's or a library's, and neither the runner's nor Node's.
  * @param {Function} below our function that the caller called
  * @param {RegExp} [through] the modules of Node's that may stand between
  */
-function isProgramCalling(below, through) {
-  const name = framesBelow(below, NEAREST_FRAMES).map((frame) => frame.getFileName()).find((one) => one && !isOurs(one) && !through?.test(one));
-  return Boolean(name && !name.startsWith('node:') && scriptOf(name).owner !== 'runner');
+function programCalling(below, through) {
+  const within = (/** @type {number} */ depth) => framesBelow(below, depth).map((frame) => frame.getFileName()).find((one) => one && !isOurs(one) && !through?.test(one));
+  // Each frame costs time, and a direct call needs only one.
+  const name = (!through && within(1)) || within(NEAREST_FRAMES);
+  const script = name && !name.startsWith('node:') ? scriptOf(name) : undefined;
+  return script?.owner === 'runner' ? undefined : script?.file;
 }
+
+/** @type {(below: Function, through?: RegExp) => boolean} */
+const isProgramCalling = (below, through) => programCalling(below, through) !== undefined;
 
 /**
  * @param {Function} below our function that the caller called
@@ -207,4 +213,4 @@ function callerOf(below, throughNode = false, skip = 0, barrier = undefined) {
   return context.inherited;
 }
 
-module.exports = { callerOf, callersOf, context, isCalledFrom, isLibraryCalling, isProgramCalling, ownerBehind, roleCalling };
+module.exports = { callerOf, callersOf, context, isCalledFrom, isLibraryCalling, isProgramCalling, ownerBehind, programCalling, roleCalling };

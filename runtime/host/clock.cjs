@@ -4,7 +4,7 @@
 
 const { syncBuiltinESMExports } = require('node:module');
 const { performance } = require('node:perf_hooks');
-const { callerOf, isProgramCalling } = require('./caller.cjs');
+const { callerOf, programCalling } = require('./caller.cjs');
 const { plan } = require('./plan.cjs');
 const { block, now, soon, wallNow } = require('./time.cjs');
 const timers = require('./timers.cjs');
@@ -164,9 +164,10 @@ function read(below, isWall) {
   reading = true;
   const arrived = now();
   try {
-    if (!isProgramCalling(below)) return undefined;
+    const file = programCalling(below);
+    if (file === undefined) return undefined;
     if (readsLeft === 0) spin();
-    const caller = watched ? callerOf(below, false, 0, ONLY_STAMP) : undefined;
+    const caller = watched && !ONLY_STAMP.test(file) ? callerOf(below, false, 0, ONLY_STAMP) : undefined;
     readsLeft = Math.max(readsLeft - 1, 0);
     if (caller) for (const listener of listeners) listener.before?.(caller);
     const due = current(arrived);
