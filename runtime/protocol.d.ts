@@ -311,7 +311,11 @@ export type Line = { file: string, line: number, };
 /**
  * The sets of pins that one test gets, one for each execution.
  */
-export type TestTries = { file: string, name: string, pins: Array<{ [key in string]: { [key in number]: number } }>, };
+export type TestTries = { file: string, name: string, pins: Array<{ [key in string]: { [key in number]: number } }>,
+/**
+ * The other sets are tried even if the first breaks the test.
+ */
+hasOpening: boolean, };
 
 /**
  * A pass through a point that could have gone another way.

@@ -1,5 +1,6 @@
 // The executions of one test in a warm run. It makes its tries in turn, up to the first that fails. A control follows
-// that one, and then the try again. `src/search/lab/warm.rs` reads the outcomes.
+// that one, and then the try again. An opening that fails both times is not the end: the tries after it tell which of
+// its pins did that. `src/search/lab/warm.rs` reads the outcomes.
 'use strict';
 
 const executions = require('../host/executions.cjs');
@@ -9,14 +10,15 @@ const { Stage } = executions;
 
 /** @param {number} entry */
 function createSeries(entry) {
-  const { pins } = plan.tries[entry];
+  const { pins, hasOpening } = plan.tries[entry];
   let [index, stage] = [0, Stage.First];
   const isOver = () => index >= pins.length;
 
   /** @param {boolean} failed */
   function step(failed) {
     const isControl = stage === Stage.Control || Object.keys(pins[index]).length === 0;
-    if (stage === Stage.Again || (failed && isControl)) index = pins.length;
+    if (stage === Stage.Again && failed && hasOpening && index === 0) [index, stage] = [1, Stage.First];
+    else if (stage === Stage.Again || (failed && isControl)) index = pins.length;
     else if (stage === Stage.Control || failed) stage++;
     else index++;
   }
@@ -24,7 +26,7 @@ function createSeries(entry) {
   const hasTries = pins.some((table) => Object.keys(table).length > 0);
   return {
     /** How many executions it can come to. */
-    length: pins.length + (hasTries ? Stage.Again : 0),
+    length: pins.length + Stage.Again * (Number(hasTries) + Number(hasOpening)),
     isOver,
     hasBegun: () => index > 0 || stage !== Stage.First,
     execution: () => executions.of(entry, index, stage),

@@ -111,6 +111,8 @@ pub struct Condition {
 pub struct Tries {
     /// One set for each test, or in a warm run several. An empty set is a control.
     pub by_test: Vec<(TestId, Vec<Vec<At>>)>,
+    /// The tests whose other sets are tried even if the first breaks them.
+    pub with_an_opening: HashSet<TestId>,
     /// Each test runs again and again in its process, with its idle sleeps skipped.
     pub is_warm: bool,
     /// What a disturbed test leaves running may land in the next.

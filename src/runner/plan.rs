@@ -139,7 +139,8 @@ pub(super) fn for_run<'a>(
     let tries = &request.condition.tries;
     let by_test = tries.by_test.iter().map(|(test, sets)| {
         let (file, name) = located(test);
-        TestTries { file, name, pins: sets.iter().map(|pins| pin_table(pins)).collect() }
+        let pins = sets.iter().map(|pins| pin_table(pins)).collect();
+        TestTries { file, name, pins, has_opening: tries.with_an_opening.contains(test) }
     });
     RunPlan {
         copy: enclosure.map(copy_plan),

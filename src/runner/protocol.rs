@@ -119,11 +119,14 @@ pub struct CopyPlan {
 
 /// The sets of pins that one test gets, one for each execution.
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct TestTries {
     pub file: String,
     pub name: String,
     pub pins: Vec<BTreeMap<String, BTreeMap<u32, u32>>>,
+    /// The other sets are tried even if the first breaks the test.
+    pub has_opening: bool,
 }
 
 /// When the preload calls a runner's file. `runtime/runners/index.cjs` says which export each field leads to.

@@ -26,6 +26,12 @@ fn a_sound_suite_is_explored_in_full_in_five_starts() {
 }
 
 #[test]
+fn the_start_that_finds_a_race_also_tells_which_wait_it_is() {
+    let report = campaign(&mut many(1, |_| Behaviour::Loses(RACE)), &defaults(1));
+    assert_eq!((finding(&report, "0").unwrap().culprits[0].line, report.total_runs), (RACE.line, 9));
+}
+
+#[test]
 fn thirty_flakes_share_their_starts() {
     let line = |n: usize| WAITS[n % WAITS.len()];
     let starts = |count| {

@@ -138,7 +138,7 @@ fn controls(
         lab.work_on(cases, tests, async |Case { test, .. }| {
             let mut scope = scope_of(test);
             if hurries && lab.can_repeat(test) {
-                let Tries { mut passed, end } = lab.try_warm(test, &scope, vec![Vec::new()]).await?;
+                let Tries { mut passed, end, .. } = lab.try_warm(test, &scope, vec![Vec::new()], false).await?;
                 if let (End::AllPassed, Some(seen)) = (end, passed.pop()) {
                     passing.borrow_mut().insert(test.clone(), seen);
                     return Ok(());

@@ -67,17 +67,20 @@ impl<'w, 'l, 'a> Walk<'w, 'l, 'a> {
     pub async fn run(&mut self, case: &mut Case) -> Result<(), Stopped> {
         let (lab, test) = (self.lab, &case.test.clone());
         let (mut leads, mut put_off) = (0, None);
-        while let Some((tries, is_warm)) = self.next_tries(case) {
-            let Tries { passed, end } = self.make(case, &tries, is_warm).await?;
+        while let Some((mut tries, is_warm)) = self.next_tries(case) {
+            let Tries { failed_opening, passed, end } = self.make(case, &tries, is_warm).await?;
+            if failed_opening.is_some() {
+                tries.remove(0);
+                self.tries += 1;
+                put_off = failed_opening;
+            }
             self.tries += passed.len() + usize::from(matches!(end, End::Failed(_)));
             tries.iter().zip(&passed).for_each(|(one, seen)| self.learn(case, one, seen));
             let mut unmade: Vec<_> = tries.into_iter().skip(passed.len()).collect();
             if let End::Failed(failure) = end {
-                if may_wait(&unmade) && lab.can_repeat(test) {
-                    put_off = Some(failure);
-                } else if is_warm || !self.has_moved_home(case).await? {
+                if is_warm || !self.has_moved_home(case).await? {
                     let is_a_pair = unmade[0].flips.iter().any(|flip| flip.family == Family::Pair);
-                    let followed = shrink::follow_a_try(lab, case, &failure, is_a_pair).await?;
+                    let followed = shrink::follow_a_try(lab, case, &failure, &passed, is_a_pair).await?;
                     unmade[0].flips.retain(|flip| !flip.is_among(&followed));
                     unmade.iter_mut().for_each(|one| one.flips.retain(|flip| flip.pins != followed));
                     leads += 1;
@@ -99,7 +102,7 @@ impl<'w, 'l, 'a> Walk<'w, 'l, 'a> {
             }
         }
         if let Some(failure) = put_off.filter(|_| leads == 0) {
-            shrink::follow_a_try(lab, case, &failure, false).await?;
+            shrink::follow_a_try(lab, case, &failure, &[], false).await?;
         }
         self.is_full &= self.waiting.is_empty() && self.first_time_only.is_empty();
         self.is_full |= shrink::shown_nature(lab, case).is_some_and(Nature::may_gate);
@@ -133,7 +136,8 @@ impl<'w, 'l, 'a> Walk<'w, 'l, 'a> {
 
     async fn make(&mut self, case: &Case, tries: &[Try], is_warm: bool) -> Result<Tries, Stopped> {
         if is_warm {
-            return self.lab.try_warm(&case.test, &self.scope, tries.iter().map(Try::pins).collect()).await;
+            let sets = tries.iter().map(Try::pins).collect();
+            return self.lab.try_warm(&case.test, &self.scope, sets, leaves_a_question(tries)).await;
         }
         let inputs: Vec<_> = tries.iter().map(|one| Input::own(&one.pins())).collect();
         let made = self.lab.try_fresh(&Experiment::control(&case.test, &self.scope), &inputs, Purpose::Steer).await?;
@@ -178,13 +182,11 @@ impl<'w, 'l, 'a> Walk<'w, 'l, 'a> {
     }
 }
 
-/// Whether the first of `tries` may have failed only for a mock, while the others may yet show something graver. They
-/// hold its flips too.
-fn may_wait(tries: &[Try]) -> bool {
-    let has = |one: &Try, wanted: &dyn Fn(Family) -> bool| one.flips.iter().any(|flip| wanted(flip.family));
-    tries[0].is_extra
-        && has(&tries[0], &|family| family == Family::Instant)
-        && tries[1..].iter().any(|one| has(one, &|family| family < Family::Instant))
+/// Whether the first of `tries` is an opening whose failure would not say enough. It has several flips, or one that
+/// concerns a mock while the others may yet show something graver.
+fn leaves_a_question(tries: &[Try]) -> bool {
+    let may_be_graver = tries[1..].iter().flat_map(|one| &one.flips).any(|flip| flip.family < Family::Instant);
+    tries[0].is_extra && (tries[0].flips.len() > 1 || tries[0].flips[0].family == Family::Instant && may_be_graver)
 }
 
 /// About how long an execution keeps the processor: its time, less the gaps that end with a timer.

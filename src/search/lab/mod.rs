@@ -197,10 +197,17 @@ impl<'l, 'a> Lab<'l, 'a> {
         answer.await
     }
 
-    /// Makes `tries` in turn in a warm process, up to the first that fails.
-    pub async fn try_warm(&self, test: &TestId, scope: &Selection, tries: Vec<Vec<At>>) -> Result<Tries, Stopped> {
+    /// Makes `tries` in turn in a warm process, up to the first that fails and is no opening.
+    pub async fn try_warm(
+        &self,
+        test: &TestId,
+        scope: &Selection,
+        tries: Vec<Vec<At>>,
+        has_opening: bool,
+    ) -> Result<Tries, Stopped> {
         let (reply, answer) = Reply::new();
-        let series = Series { test: test.clone(), scope: scope.clone(), tries, passed: Vec::new(), reply };
+        let (test, scope) = (test.clone(), scope.clone());
+        let series = Series { test, scope, tries, has_opening, failed_opening: None, passed: Vec::new(), reply };
         self.waiting.borrow_mut().warm.push(series);
         answer.await
     }
@@ -211,11 +218,11 @@ impl<'l, 'a> Lab<'l, 'a> {
         for input in inputs {
             let seen = self.observe(base.with(input.clone()), purpose).await?;
             if seen.run.failed(&base.test) {
-                return Ok(Tries { passed, end: End::Failed(seen) });
+                return Ok(Tries { failed_opening: None, passed, end: End::Failed(seen) });
             }
             passed.push(seen);
         }
-        Ok(Tries { passed, end: End::AllPassed })
+        Ok(Tries { failed_opening: None, passed, end: End::AllPassed })
     }
 
     /// The first of `inputs` under which the test of `base` fails in its scope, warm if it can be.
@@ -227,7 +234,7 @@ impl<'l, 'a> Lab<'l, 'a> {
     ) -> Result<Option<Observation>, Stopped> {
         let own: Option<Vec<_>> = inputs.iter().map(Input::own_pins).collect();
         if let Some(tries) = own.filter(|tries| !tries.is_empty() && self.can_repeat(&base.test)) {
-            let Tries { passed, end } = self.try_warm(&base.test, &base.scope, tries).await?;
+            let Tries { passed, end, .. } = self.try_warm(&base.test, &base.scope, tries, false).await?;
             match end {
                 End::Failed(seen) => return Ok(Some(seen)),
                 End::AllPassed | End::NotRepeatable => inputs = &inputs[passed.len()..],
@@ -328,7 +335,7 @@ impl<'l, 'a> Lab<'l, 'a> {
         if self.has_text.get() {
             let by_test = members.iter().map(|one| (one.experiment.test.clone(), vec![pins_of(one)])).collect();
             let lets_work_leak = members[0].purpose == Purpose::Leak;
-            condition.tries = model::Tries { by_test, is_warm: false, lets_work_leak };
+            condition.tries = model::Tries { by_test, lets_work_leak, ..model::Tries::default() };
         }
         if together.input == Input::CONTROL {
             self.put_last_first(&mut condition.selection);
@@ -376,8 +383,10 @@ impl<'l, 'a> Lab<'l, 'a> {
     /// Gives back the series that something kept from their end.
     fn answer_warm(&self, members: Vec<Series>) -> Result<Vec<Series>> {
         let scope = packing::joined(members.iter().map(|one| &one.scope));
-        let by_test = members.iter().map(|one| (one.test.clone(), one.tries[one.passed.len()..].to_vec())).collect();
-        let tries = model::Tries { by_test, is_warm: true, lets_work_leak: false };
+        let by_test = members.iter().map(|one| (one.test.clone(), one.tries[one.made()..].to_vec())).collect();
+        let with_an_opening =
+            members.iter().filter(|one| one.is_at_its_opening()).map(|one| one.test.clone()).collect();
+        let tries = model::Tries { by_test, with_an_opening, is_warm: true, lets_work_leak: false };
         let condition = Condition { tries, ..self.baseline().with_timing(Timing::Quiet).with_selection(scope) };
         let mut run = self.start(&condition)?;
 
@@ -387,9 +396,9 @@ impl<'l, 'a> Lab<'l, 'a> {
         let (mut executions, company) = (Executions::of(run, may_be_cut_off), Rc::new(condition.selection));
         let (mut unfinished, mut has_progress) = (Vec::new(), false);
         for mut series in members {
-            let before = series.passed.len();
+            let before = series.made();
             let end = self.read_series(&mut series, &mut executions, &company);
-            has_progress |= end.is_some() || series.passed.len() > before;
+            has_progress |= end.is_some() || series.made() > before;
             match end {
                 Some(end) => self.end_series(series, end),
                 None => unfinished.push(series),
@@ -403,10 +412,11 @@ impl<'l, 'a> Lab<'l, 'a> {
 
     fn read_series(&self, series: &mut Series, executions: &mut Executions, company: &Rc<Selection>) -> Option<End> {
         let base = Experiment::control(&series.test, &series.scope);
-        for (index, pins) in series.tries[series.passed.len()..].iter().enumerate() {
+        for (index, pins) in series.tries[series.made()..].iter().enumerate() {
             let seen = |run| self.observation(&base.with(Input::own(pins)), company, Fidelity::Warm, run);
             match executions.take(&series.test, index) {
                 Made::Passed(run) => series.passed.push(seen(run)),
+                Made::Failed(run) if series.is_at_its_opening() => series.failed_opening = Some(seen(run)),
                 Made::Failed(run) => return Some(End::Failed(seen(run))),
                 Made::FailedOnce(run) => {
                     self.unrepeatable.borrow_mut().insert(series.test.clone());
@@ -419,10 +429,10 @@ impl<'l, 'a> Lab<'l, 'a> {
         Some(End::AllPassed)
     }
 
-    fn end_series(&self, Series { test, passed, reply, .. }: Series, end: End) {
+    fn end_series(&self, Series { test, failed_opening, passed, reply, .. }: Series, end: End) {
         if matches!(end, End::NotRepeatable) {
             self.unrepeatable.borrow_mut().insert(test);
         }
-        reply.send(Tries { passed, end });
+        reply.send(Tries { failed_opening, passed, end });
     }
 }

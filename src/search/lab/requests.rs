@@ -34,13 +34,27 @@ pub struct Series {
     pub test: TestId,
     pub scope: Selection,
     pub tries: Vec<Vec<At>>,
+    /// The first try is an opening: the others hold its pins too, and are made even if it fails.
+    pub has_opening: bool,
+    pub failed_opening: Option<Observation>,
     /// Those that earlier starts have made.
     pub passed: Vec<Observation>,
     pub reply: Reply<Tries>,
 }
 
+impl Series {
+    pub fn made(&self) -> usize {
+        usize::from(self.failed_opening.is_some()) + self.passed.len()
+    }
+
+    pub fn is_at_its_opening(&self) -> bool {
+        self.has_opening && self.made() == 0
+    }
+}
+
 pub struct Tries {
-    /// The first few.
+    pub failed_opening: Option<Observation>,
+    /// The next few.
     pub passed: Vec<Observation>,
     pub end: End,
 }

@@ -23,16 +23,18 @@ use crate::{
 };
 
 /// For a failure under the test's own pins, in a scope where it can pass. Gives the pins that are now dealt with: those
-/// that break the test, or where none does by itself, all that ran.
+/// that break the test, or where none does by itself, all that ran. The tries that `passed` are not made again.
 pub async fn follow_a_try(
     lab: &Lab<'_, '_>,
     case: &mut Case,
     failure: &Observation,
+    passed: &[Observation],
     allows_several: bool,
 ) -> Result<Vec<At>, Stopped> {
     let pins = passes::of_its_own(lab.subject, &case.test, failure);
     let all = pins.iter().map(|(_, at)| at.clone()).collect();
     let Some(probe) = probe(lab, case, &failure.scope, Disturbance::At, &pins) else { return Ok(all) };
+    let probe = Probe { passed, ..probe };
     let Some(fewest) = probe.fewest(&pins, Some(failure), allows_several).await? else {
         let has_added_up = pins.len() > 1 && !allows_several;
         case.dismissal = case.dismissal.or(has_added_up.then_some(Nature::Slowdown));
@@ -90,7 +92,7 @@ fn probe<'p, 'l, 'a>(
     let best = pins.first()?.0.nature;
     let purpose = if best.may_gate() { Purpose::Steer } else { Purpose::Aside };
     let is_of_use = shown_nature(lab, case).is_none_or(|shown| best < shown);
-    is_of_use.then(|| Probe { lab, base: Experiment::control(&case.test, scope), wrap, purpose })
+    is_of_use.then(|| Probe { lab, base: Experiment::control(&case.test, scope), wrap, purpose, passed: &[] })
 }
 
 /// What the case's suspect stands for, if it has one that is shown.

@@ -55,6 +55,8 @@ pub struct Probe<'p, 'l, 'a> {
     /// How the pins reach the test.
     pub wrap: fn(At) -> Disturbance,
     pub purpose: Purpose,
+    /// Tries that are known not to break it.
+    pub passed: &'p [Observation],
 }
 
 impl Probe<'_, '_, '_> {
@@ -71,7 +73,8 @@ impl Probe<'_, '_, '_> {
     }
 
     pub async fn first_failing(&self, sets: &[Vec<At>]) -> Result<Option<Observation>, Stopped> {
-        let inputs: Vec<_> = sets.iter().map(|pins| self.input(pins)).collect();
+        let is_untried = |input: &Input| self.passed.iter().all(|seen| seen.input != *input);
+        let inputs: Vec<_> = sets.iter().map(|pins| self.input(pins)).filter(is_untried).collect();
         self.lab.first_failing(&self.base, &inputs, self.purpose).await
     }
 

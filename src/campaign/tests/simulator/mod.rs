@@ -163,6 +163,7 @@ impl Simulator {
 
     /// As `runtime/suite/series.cjs` does it: a try that fails is followed by a control, and then made again.
     fn repeat(&mut self, process: &mut Process, test: &TestId, behaviour: Behaviour, tries: &[Vec<At>]) {
+        let has_opening = process.trial.condition.tries.with_an_opening.contains(test);
         for (index, pins) in (0..).zip(tries) {
             for (stage, pins) in [(0, &pins[..]), (1, &[]), (2, pins)] {
                 let result = self.execute(process, test, behaviour, 3 * index + stage, Some(pins));
@@ -170,6 +171,7 @@ impl Simulator {
                 let result = Some(result).filter(|_| !has_crashed);
                 process.run.tried.push(Tried { test: test.clone(), execution: 3 * index + stage, result });
                 match (has_failed, stage) {
+                    (true, 2) if has_opening && index == 0 && !has_crashed => {}
                     (true, _) if stage > 0 || pins.is_empty() || has_crashed => return,
                     (false, 0) => break,
                     (_, 2) => return,
