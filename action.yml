@@ -43,7 +43,7 @@ inputs:
     description: 'The first seed (default: a random one)'
     default: ''
   fail-on:
-    description: 'Which verdicts fail the step: flaky, latent (default), any or never'
+    description: 'Which verdicts fail the step: flaky, latent (default), fragile, any or never'
     default: ''
   args:
     description: More arguments for `flake-monster test` or `why`; quotes group words, and nothing is expanded

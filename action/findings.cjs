@@ -55,12 +55,12 @@ function annotateFindings(report, directory, failing) {
   for (const finding of report.findings) {
     const { verdict, test, known, hint, replay, culprits } = finding;
     if (['artefact', 'inconclusive'].includes(verdict) && report.failOn !== 'any') continue;
-    const gated = report.failOn === 'any' || (isFlake(finding) && (verdict !== 'latent' || report.failOn !== 'flaky'));
+    const gated = report.failOn === 'any' || report.failOn === verdict || (isFlake(finding) && (verdict !== 'latent' || report.failOn !== 'flaky'));
     const level = failing && gated && known === null ? 'error' : 'warning';
     const title = `flake-monster: ${verdict.replace('_', ' ')}${known === null ? '' : ' (known)'}`;
     const advice = `${hint}\nReplay: ${replay}`;
     for (const { file, line, column, delayMs, kind } of culprits) {
-      const what = ['clock', 'stream', 'draw'].includes(kind) ? 'because of what happens' : `with a ${kind === 'stall' ? 'stall' : 'delay'} of ${delayMs} ms`;
+      const what = ['clock', 'stream', 'draw', 'port', 'load'].includes(kind) ? 'because of what happens' : `with a ${kind === 'stall' ? 'stall' : 'delay'} of ${delayMs} ms`;
       const message = `"${test.name}" fails ${what} here.\n${advice}`;
       annotate(level, message, { file: inRepository(file), line, col: column, title });
     }

@@ -116,7 +116,7 @@ function spaceWrites() {
   override(prototype, 'write', prototype.write);
   intercept(prototype, 'write', function trap(write, socket, args) {
     // The output of a process that runs tests is the runner's channel.
-    const isOutput = socket.fd === 1 && !trace.during().file;
+    const isOutput = socket.fd === 1 && (trace.inheritedFile !== undefined || !trace.during().file);
     const point = isOutput || readers.has(socket) ? points.pass('write', callerOf(trap, /^node:internal\/console\//)) : undefined;
     const gap = point && begun.has(socket) ? take(point, 'late_write', GAP_MS) : 0;
     if (point) begun.add(socket);

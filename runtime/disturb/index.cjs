@@ -9,9 +9,13 @@ const { attempt, plan } = require('../host/plan.cjs');
  * @property {() => void} [install] a process or thread starts, before any of the user's code
  * @property {(global: typeof globalThis, file?: string) => void} [enter] tests are about to load, and will see `global`
  * @property {(file: string, name: string) => void} [begin] a test starts
+ * @property {() => void} [end] the test's own code has ended
+ * @property {() => void} [leave] the file's last hook has run, and its worker is about to be torn down
  */
 
 const onMachine = plan.machine !== undefined;
+/** What has no seed's share, and is only ever pinned. */
+const isPinnable = onMachine && plan.pins !== undefined;
 const inHunt = plan.dateShiftMs !== undefined || plan.coarseFileTimes || plan.rareDraw !== undefined;
 
 /** @type {{ name: string, wanted: boolean, load: () => Disturbance }[]} */
@@ -26,6 +30,14 @@ const DISTURBANCES = [
   { name: 'stalls', wanted: onMachine, load: () => require('./stall.cjs') },
   { name: 'the clock', wanted: onMachine, load: () => require('./clock.cjs') },
   { name: 'streams', wanted: onMachine && plan.io, load: () => require('./chunks.cjs') },
+  { name: 'turns of libraries', wanted: isPinnable, load: () => require('./turn.cjs') },
+  { name: 'time limits', wanted: isPinnable, load: () => require('../host/limits.cjs') },
+  { name: 'teardown', wanted: isPinnable, load: () => require('./teardown.cjs') },
+  { name: 'other processes', wanted: isPinnable && plan.io, load: () => require('./others.cjs') },
+  { name: 'another clock', wanted: isPinnable && plan.io, load: () => require('./other-clock.cjs') },
+  { name: 'writes in two steps', wanted: isPinnable && plan.io, load: () => require('./emptied.cjs') },
+  { name: 'neighbours', wanted: isPinnable && plan.io, load: () => require('./neighbour.cjs') },
+  { name: 'a slow processor', wanted: plan.slowsFrom !== undefined, load: () => require('./slowdown.cjs') },
   { name: 'the calendar', wanted: plan.dateShiftMs !== undefined, load: () => require('./calendar.cjs') },
   { name: 'file times', wanted: plan.coarseFileTimes, load: () => require('./file-times.cjs') },
   { name: 'seeding', wanted: plan.random !== undefined, load: () => require('./seeding.cjs') },

@@ -8,6 +8,7 @@ const { describe } = require('../host/origin.cjs');
 const { anyPinned, pinned } = require('../host/pins.cjs');
 const { log } = require('../host/plan.cjs');
 const trace = require('../host/trace.cjs');
+const waits = require('../host/waits.cjs');
 
 /**
  * @typedef {import('../host/caller.cjs').Caller & { call: number }} Point
@@ -40,9 +41,10 @@ function pass(kind, caller) {
  * Tells the search that a pin here could change what the program sees.
  * @param {Point} point
  * @param {Phase} phase
+ * @param {number} [ms] what the pin needs, where the phase alone does not tell
  */
-function offer(point, phase) {
-  if (chances.areWanted()) chances.offer({ key: keyOf(phase, point), call: point.call }, point.origin);
+function offer(point, phase, ms) {
+  if (chances.areWanted()) chances.offer({ key: keyOf(phase, point), call: point.call, ms }, point.origin);
 }
 
 /**
@@ -58,6 +60,16 @@ function record(point, phase, ms) {
   trace.moment({ what: 'held', key, call: point.call });
 }
 
+/**
+ * Holds something back at this point, and tells the campaign.
+ * @type {(point: Point, phase: Phase, ms: number, then: () => void) => void}
+ */
+function hold(point, phase, ms, then) {
+  const key = keyOf(phase, point);
+  log({ e: 'function', key, name: point.name });
+  waits.wait({ e: 'hold', key, call: point.call, ms, instant: false, exact: true, origin: point.origin }, then);
+}
+
 const countAfresh = () => calls.clear();
 
-module.exports = { anyPinned, begin: countAfresh, enter: countAfresh, offer, pass, pinned, record };
+module.exports = { anyPinned, begin: countAfresh, enter: countAfresh, hold, offer, pass, pinned, record };

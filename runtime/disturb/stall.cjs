@@ -36,6 +36,13 @@ function isDrawn() {
   return drawn && test.stalls++ < STALLS_PER_TEST + Math.floor((now() - test.began) / 1000);
 }
 
+/** What is under way gets some real time to end in. @param {number} ms */
+function hurryThrough(ms) {
+  const real = activity.underWay() > 0 ? Math.min(ms, plan.max) : 0;
+  if (real > 0) clock.stall(real);
+  if (ms > real && !hurry.skip(ms - real)) clock.stall(ms - real);
+}
+
 /**
  * @param {points.Point} point
  * @param {points.Phase} phase
@@ -44,11 +51,10 @@ function isDrawn() {
 function stallAt(point, phase, matters) {
   if (matters) points.offer(point, phase);
   const ms = points.pinned(point, phase) || (matters && isDrawn() ? plan.max : 0);
-  if (!ms) return;
+  if (!ms) return undefined;
   points.record(point, phase, ms);
-  if (plan.warm && activity.underWay() === 0 && hurry.skip(ms)) return;
-  if (plan.pins || plan.tests || !clock.advance(ms)) clock.stall(ms);
-  else timers.advance(ms);
+  if (plan.warm && trace.inheritedFile === undefined) return hurryThrough(ms);
+  return plan.pins || plan.tests || !clock.advance(ms) ? clock.stall(ms) : timers.advance(ms);
 }
 
 /** @param {import('../host/caller.cjs').Caller} caller */
@@ -99,4 +105,4 @@ const begin = (_file, name) => void (test = fresh(name));
 
 const enter = () => void (test = fresh());
 
-module.exports = { begin, enter, install };
+module.exports = { begin, enter, install, stallAt };

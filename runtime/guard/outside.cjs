@@ -124,4 +124,7 @@ function begin() {
   }
 }
 
-module.exports = { begin, install, reachIfTests };
+/** @param {object} socket */
+const isReaching = (socket) => open.has(socket);
+
+module.exports = { begin, install, isReaching, reachIfTests };

@@ -22,7 +22,7 @@ const { state } = require('./waits.cjs');
  * @property {number} turn which turn of the event loop it is in
  * @property {number} delayed for how long a seed's delays and our own work had kept it waiting
  * @typedef {object} Listener
- * @property {(caller: import('./caller.cjs').Caller) => void} [before] the user's code is about to read a clock
+ * @property {(caller: import('./caller.cjs').Caller, isWall: boolean) => void} [before] the user's code is about to read a clock
  * @property {(reading: Reading, previous: Reading | undefined) => void} [adjust] it may change `reading.shown`
  */
 
@@ -51,6 +51,8 @@ let previous;
 /** The time of the last read, less our own, and when it returned. @type {Time & { sleeps: number, left: number } | undefined} */
 let burst;
 let readsLeft = READS_PER_TEST;
+/** The first read of each turn is watched beyond that, this many times. */
+let firstReadsLeft = READS_PER_TEST;
 let blockingWaits = 0;
 let ownWorkMs = 0;
 const turns = { count: 0, isOpen: false };
@@ -158,6 +160,7 @@ function spin() {
  * @returns {Time | undefined} nothing where the real time will do
  */
 function read(below, isWall) {
+  if (readsLeft === 0 && !turns.isOpen && firstReadsLeft-- > 0) readsLeft = 1;
   const watched = readsLeft > 0 && listeners.length > 0;
   if (!watched && (isSpinning || (!lead.wall && !lead.steady))) return unwatched(isWall);
   if (reading) return undefined;
@@ -169,7 +172,7 @@ function read(below, isWall) {
     if (readsLeft === 0) spin();
     const caller = watched && !ONLY_STAMP.test(file) ? callerOf(below, false, 0, ONLY_STAMP) : undefined;
     readsLeft = Math.max(readsLeft - 1, 0);
-    if (caller) for (const listener of listeners) listener.before?.(caller);
+    if (caller) for (const listener of listeners) listener.before?.(caller, isWall);
     const due = current(arrived);
     const next = { isWall, caller, due, shown: { ...due }, ...waitsSoFar() };
     if (watched) for (const listener of listeners) listener.adjust?.(next, previous);
@@ -285,7 +288,7 @@ function enter(global) {
 }
 
 function begin() {
-  readsLeft = READS_PER_TEST;
+  readsLeft = firstReadsLeft = READS_PER_TEST;
   isSpinning = false;
   if (plan.tries.length === 0 || lead.wall === 0) return;
   lead.wall = 0;

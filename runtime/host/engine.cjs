@@ -44,9 +44,7 @@ function ended({ site, kind, pass }, promise, seemsAnOperation, instant) {
     trace.moment({ what: 'ended', key: site.key, call, unreal, ...(waits.isHolding() ? describe(origin) : { detail: origin?.detail }) });
   }
   if (call && isOperation && unreal !== 'plain_value' && chances.areWanted()) {
-    const untilTimer = timers.untilFirstOf(timers.pending().filter((timer) => timer.movable));
-    const nextTimerMs = untilTimer < plan.max ? Math.max(Math.round(untilTimer), 0) : undefined;
-    chances.offer({ key: site.key, call, unreal, instant: instant || pass.isMocked, began: pass.began, nextTimerMs }, origin);
+    chances.offer({ key: site.key, call, unreal, instant: instant || pass.isMocked, began: pass.began }, origin);
   }
   if (call && isOperation && plan.pins) overtaking.ended(site.key, pass, instant || Boolean(pass.isMocked));
   return isOperation;

@@ -16,6 +16,8 @@ const settled = Promise.resolve();
 
 /** The operation that the running code started last. @type {Origin | undefined} */
 let latest;
+/** The user's frames of the last operation or wait that had any. @type {import('./caller.cjs').Callers | undefined} */
+let lastCallers;
 /** The last wait that had a detail, in each call of each function. @type {Map<string, Origin>} */
 const earlierWaits = new Map();
 
@@ -36,6 +38,7 @@ const shortened = (text) => (text.length > LONGEST_DETAIL ? `${text.slice(0, LON
 function ofOperation(detail, below) {
   const origin = { detail: shortened(detail.replaceAll(plan.root, '.')), callers: plan.pins && callersOf(below) };
   if (!plan.pins) return origin;
+  if (origin.callers?.frames.length) lastCallers = origin.callers;
   if (!latest) settled.then(() => (latest = undefined));
   return (latest = origin);
 }
@@ -53,6 +56,7 @@ function ofWait(call) {
   const callers = plan.pins && callersOf(ofWait);
   const top = callers?.frames[0];
   if (!callers || !top) return undefined;
+  lastCallers = callers;
   const invocation = `${call} ${top.getEnclosingLineNumber?.()} ${top.getFileName()}`;
   if (!latest?.callers?.frames.some((frame) => onOneLine(frame, top))) {
     const earlier = earlierWaits.get(invocation);
@@ -73,4 +77,12 @@ function describe(origin) {
   return { detail: origin?.detail, calledFrom };
 }
 
-module.exports = { describe, ofOperation, ofWait, requests, wrappedValues, reset: () => earlierWaits.clear() };
+/** The user's line that last began to wait. It stands for what a library goes on to do with none behind it. */
+const lastLine = () => lastCallers?.lines()[0];
+
+function reset() {
+  earlierWaits.clear();
+  lastCallers = undefined;
+}
+
+module.exports = { describe, lastLine, ofOperation, ofWait, requests, reset, wrappedValues };

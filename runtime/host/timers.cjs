@@ -5,7 +5,7 @@
 const { clearTimeout } = require('node:timers');
 const { followTimers, isBun } = require('./bun.cjs');
 const { enableHook } = require('./hooks.cjs');
-const { attempt } = require('./plan.cjs');
+const { attempt, plan } = require('./plan.cjs');
 const { after, isSettingOwnTimer } = require('./time.cjs');
 
 /**
@@ -26,6 +26,8 @@ const LEAST_TABLE = 100;
 const LOOKS_PER_TEST = 500;
 /** The modules of Node's that stand between a call of `setTimeout` and its async hook. */
 const NODE_MODULES = /^node:(internal\/)?(async_hooks|timers|timers\/promises|abort_controller)$/;
+/** A worse machine than the usual one stalls for up to this many of the longest delay. */
+const WIDEST_IN_DELAYS = 10;
 const { nextTick } = process;
 const settled = Promise.resolve();
 
@@ -125,6 +127,13 @@ const isHousekeeping = ({ timeout, movable }) => !movable && timeout._onTimeout?
 /** Milliseconds until the first of these. @param {Timer[]} some */
 const untilFirstOf = (some) => some.filter((timer) => !isHousekeeping(timer)).reduce((first, timer) => Math.min(first, dueOf(timer)), Infinity) - loopTime();
 
+/** Milliseconds until each of the program's timers that a disturbance can reach, the first first. */
+function ahead() {
+  const start = loopTime();
+  const gaps = pending().filter((timer) => timer.movable).map((timer) => Math.max(Math.round(dueOf(timer) - start), 0));
+  return gaps.filter((gap) => gap < WIDEST_IN_DELAYS * plan.max).sort((one, other) => one - other);
+}
+
 /**
  * Makes timers fall due as if `ms` had passed, in the order that they had.
  * @param {number} ms
@@ -145,7 +154,9 @@ function advance(ms, isMoved = (timer) => Boolean(timer.movable)) {
 
 module.exports = {
   NODE_MODULES,
+  WIDEST_IN_DELAYS,
   advance,
+  ahead,
   countAfresh: () => void (looks = 0),
   delay,
   drain,

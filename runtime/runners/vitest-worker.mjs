@@ -59,5 +59,6 @@ export function install({ afterAll, afterEach, beforeAll, beforeEach, expect, vi
     if (suite.plan.tries.length > 0) onTestFinished?.(() => finish(task), 0);
   });
   afterEach(() => suite.end());
+  afterAll(() => suite.leave(file));
   afterAll(() => suite.tellOfSandbox(() => [...(worker.evaluatedModules?.idToModuleMap ?? worker.moduleCache ?? new Map()).keys()]));
 }

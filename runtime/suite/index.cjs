@@ -115,11 +115,21 @@ function beginAlongside(file, name) {
  */
 const enterBlock = (file) => enterStretch(file);
 
+/**
+ * A file's last hook has run, in a worker that is torn down next.
+ * @param {string} file
+ */
+function leave(file) {
+  enterStretch(file);
+  eachDisturbance((disturbance) => disturbance.leave?.());
+}
+
 /** The running test's own code has ended, well or not. Its clean-up may follow. */
 function end() {
   running.pop();
   if (disturbed && disturbed.subtests-- > 0) return;
   disturbed = undefined;
+  eachDisturbance((disturbance) => disturbance.end?.());
   chances.close();
   if (plan.injected) trace.moment({ what: 'test_ended' });
 }
@@ -267,6 +277,7 @@ module.exports = {
   familyRank,
   fault,
   fileRank,
+  leave,
   lookOutFor,
   note,
   plan,

@@ -5,6 +5,8 @@ use crate::model::Dimension;
 /// The last is just short of the five seconds after which most runners end a test.
 const LONGER_DELAYS_MS: [u32; 3] = [250, 1_250, 4_000];
 
+const SLOWDOWN: u32 = 40;
+
 /// What runs with the failed tests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Company {
@@ -18,6 +20,8 @@ pub enum Means {
     /// The disturbances of `test`, of up to this many milliseconds.
     Disturbances(u32),
     Dimensions(&'static [Dimension]),
+    /// A processor up to this many times slower.
+    Load(u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,8 +35,9 @@ pub fn all(max_delay_ms: Option<u32>, least: Company) -> Vec<Attempt> {
     use Dimension::*;
     let attempt = |company: Company, means| Attempt { company: company.max(least), means };
     let in_the_suite = attempt(Company::TheSuite, Means::Dimensions(&[Order, Parallel]));
+    let starved = attempt(Company::Nothing, Means::Load(SLOWDOWN));
     let Some(max_delay_ms) = max_delay_ms else {
-        return vec![attempt(Company::Nothing, Means::Dimensions(&[Environment, Seed])), in_the_suite];
+        return vec![attempt(Company::Nothing, Means::Dimensions(&[Environment, Seed])), in_the_suite, starved];
     };
     let longer = LONGER_DELAYS_MS.into_iter().filter(|ms| *ms > max_delay_ms);
     let mut all = vec![
@@ -41,7 +46,7 @@ pub fn all(max_delay_ms: Option<u32>, least: Company) -> Vec<Attempt> {
     ];
     all.extend(longer.map(|ms| attempt(Company::Nothing, Means::Disturbances(ms))));
     all.extend((least == Company::Nothing).then(|| attempt(Company::TheirFiles, Means::Disturbances(max_delay_ms))));
-    all.push(in_the_suite);
+    all.extend([in_the_suite, starved]);
     all
 }
 
@@ -53,7 +58,10 @@ impl Attempt {
             Company::TheSuite => "with the whole suite",
         };
         match self.means {
-            Means::Disturbances(ms) => format!("delays and stalls of up to {ms} ms, the clock and streams, {company}"),
+            Means::Disturbances(ms) => {
+                format!("delays and stalls of {ms} ms and up to ten times that, the clock and streams, {company}")
+            }
+            Means::Load(factor) => format!("a processor up to {factor} times slower, {company}"),
             Means::Dimensions([Dimension::Order, ..]) => format!("other orders and worker counts, {company}"),
             Means::Dimensions([.., Dimension::Seed]) => format!("time zones, locales and random values, {company}"),
             Means::Dimensions(_) => format!("time zones, locales, random values, dates and file times, {company}"),

@@ -19,6 +19,8 @@ pub enum Nature {
     Instant,
     /// An async call that nobody awaits not finishing at once.
     Unawaited,
+    /// What a real machine does, if it is a worse one than `--max-delay` stands for.
+    Wide,
     /// One timer being late alone.
     LateTimer,
     /// A yield that the code does not have.
@@ -29,7 +31,12 @@ pub enum Nature {
 
 impl Nature {
     pub fn may_gate(self) -> bool {
-        self < Nature::LateTimer
+        self < Nature::Wide
+    }
+
+    /// Whether its verdict says that the test has a fault, and so needs evidence beyond chance.
+    pub fn accuses(self) -> bool {
+        self <= Nature::Wide
     }
 
     pub fn is_an_artefact(self) -> bool {

@@ -87,7 +87,7 @@ pub fn reports(mut parts: Vec<(String, Report)>) -> Result<Report> {
     let findings: Vec<_> = findings.into_values().collect();
     merged.analysis = history.analysis(&findings);
     merged.findings = findings.into_iter().map(|finding| recount(finding, &merged)).collect();
-    merged.findings.sort_by_key(|finding| finding.verdict);
+    Finding::sort(&mut merged.findings, first.settings.range.max);
     merged.reach = reach.into_values().collect();
 
     // The seeds of a shard that tested nothing were not tried, whatever the others found.

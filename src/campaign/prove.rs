@@ -12,8 +12,8 @@ use crate::{
         sleeps::{self, Reach},
     },
     model::{
-        Cause, Condition, Event, Finding, Outcome, Proof, Report, Rerun, Run, Seed, Selection, SiteKind, Timing,
-        Verdict, secrets, usage,
+        Cause, Condition, Culprit, Event, FailOn, Finding, Outcome, Phase, Proof, Report, Rerun, Run, Seed, Selection,
+        SiteKind, Timing, Verdict, secrets, usage,
     },
     schedule::{self, Schedule},
     search::{
@@ -30,12 +30,12 @@ use crate::{
 };
 
 /// Artefacts, broken tests and known flakes claim no flake to be fixed.
-fn needs_proof(finding: &&Finding) -> bool {
-    finding.known.is_none()
-        && matches!(
-            finding.verdict,
-            Verdict::Flaky | Verdict::Latent | Verdict::Unexplained | Verdict::EnvironmentDependent
-        )
+fn needs_proof(finding: &Finding, fail_on: FailOn) -> bool {
+    let is_grave = matches!(
+        finding.verdict,
+        Verdict::Flaky | Verdict::Latent | Verdict::Unexplained | Verdict::EnvironmentDependent
+    );
+    finding.known.is_none() && (is_grave || finding.verdict == Verdict::Fragile && finding.gates(fail_on))
 }
 
 /// `setup` must hold the report's settings. `only` keeps to the findings that it names.
@@ -43,10 +43,14 @@ pub fn run(setup: Setup, report: &Report, only: &[String]) -> Result<Vec<Proof>>
     let named = |finding: &&Finding| {
         only.is_empty() || only.iter().any(|name| !lookup::matches(name, [&finding.test].into_iter()).is_empty())
     };
-    let mut findings: Vec<_> = report.findings.iter().filter(needs_proof).filter(named).collect();
-    // A suspect may have nothing to fix, so it must not fail the proof of another finding.
+    let mut findings: Vec<_> =
+        report.findings.iter().filter(|one| needs_proof(one, report.fail_on)).filter(named).collect();
+    // What does not gate may be left as it is, so it must not fail the proof of another finding.
     if !only.is_empty() || findings.is_empty() {
-        findings.extend(report.findings.iter().filter(|finding| finding.verdict == Verdict::Suspect).filter(named));
+        let is_mild = |finding: &&Finding| matches!(finding.verdict, Verdict::Fragile | Verdict::Suspect);
+        findings.extend(
+            report.findings.iter().filter(is_mild).filter(|one| !needs_proof(one, report.fail_on)).filter(named),
+        );
     }
     if findings.is_empty() {
         return Err(usage(
@@ -95,7 +99,14 @@ fn prove(
     let (test, trigger, usual) = (&finding.test, &finding.trigger, baseline.first().clone());
     let planned = effort::proof_runs(Count { failures: trigger.failures, runs: trigger.runs });
     let after = Rerun { test: test.clone(), planned, ..Rerun::default() };
-    let mut proof = Proof { cause: finding.cause, failures_before: trigger.failures, runs_before: trigger.runs, after };
+    let mut proof = Proof {
+        cause: finding.cause,
+        failures_before: trigger.failures,
+        runs_before: trigger.runs,
+        margin_before: finding.story.margin(),
+        margin_after: None,
+        after,
+    };
     trials.emit(Event::Proving(proof.clone()));
     proof.after.absent = match usual.results.get(test).map(|result| &result.outcome) {
         None => Some("it is no longer in the suite".into()),
@@ -110,7 +121,9 @@ fn prove(
         return Ok(proof);
     }
 
-    if let Some(again) = search_again(trials, baseline, finding)? {
+    let again = search_again(trials, baseline, finding)?;
+    proof.margin_after = again.as_ref().and_then(|again| again.story.margin());
+    if let Some(again) = again.filter(|again| is_still_there(finding, again)) {
         (proof.after.failure, proof.after.log) = (Some(again.message), again.log);
         return Ok(proof);
     }
@@ -143,7 +156,20 @@ fn prove(
     Ok(proof)
 }
 
-/// Explores the test as it is now, and gives a finding that is no milder than the old one. A longer sleep passes under
+/// A test that has become fragile is mended, unless the same line still breaks one that was fragile before, or its
+/// sleep has only grown.
+fn is_still_there(old: &Finding, new: &Finding) -> bool {
+    let is_alike =
+        |one: &Culprit| old.culprits.iter().any(|other| (&other.file, other.phase) == (&one.file, one.phase));
+    let is_at_a_timer = |one: &Culprit| matches!(one.phase, Some(Phase::BeforeTimer | Phase::AfterTimer));
+    match new.verdict {
+        Verdict::Fragile if old.verdict == Verdict::Fragile => new.culprits.iter().any(is_alike),
+        Verdict::Fragile => old.culprits.iter().any(is_at_a_timer) && new.culprits.iter().any(is_at_a_timer),
+        verdict => verdict <= old.verdict.max(Verdict::Latent),
+    }
+}
+
+/// Explores the test as it is now, and gives what breaks it. A longer sleep passes under
 /// every seed and mends nothing, so what races it is held past it, however long it is.
 fn search_again(trials: &mut Trials, baseline: &Baseline, old: &Finding) -> Result<Option<Finding>> {
     let is_timed = old.trigger.condition.timing != Timing::Untouched || old.cause == Cause::Unknown;
@@ -165,9 +191,10 @@ fn search_again(trials: &mut Trials, baseline: &Baseline, old: &Finding) -> Resu
     let findings = with_judge(lab, |judge| judge.findings(&cases, &judged));
     let again = findings
         .into_iter()
-        .find(|new| new.test == old.test && new.verdict <= old.verdict.clamp(Verdict::Latent, Verdict::Suspect));
-    for culprit in again.iter().flat_map(|again| &again.culprits) {
-        let is_past_a_sleep = culprit.delay_ms > sleeps::longest_usual_ms(usual.max_delay_ms);
+        .find(|new| new.test == old.test && new.verdict <= old.verdict.clamp(Verdict::Fragile, Verdict::Suspect));
+    for culprit in again.iter().filter(|again| is_still_there(old, again)).flat_map(|again| &again.culprits) {
+        let is_long = culprit.delay_ms > sleeps::longest_usual_ms(usual.max_delay_ms);
+        let is_past_a_sleep = is_long && old.verdict != Verdict::Fragile;
         let advice = if is_past_a_sleep {
             ". It still counts on a sleep, and a longer one only makes that rarer; wait for the work itself"
         } else {
@@ -207,6 +234,8 @@ fn condition(usual: &Run, finding: &Finding, seed: Seed, old: bool, is_unreal: b
     let shuffled = Selection::Sequence(order::shuffled(&usual.order, seed));
     match &trigger.condition.timing {
         Timing::Untouched | Timing::Quiet => {}
+        // No seed stands for so bad a machine, so the pins are kept for as long as their lines are there.
+        Timing::Pinned(_) if finding.verdict == Verdict::Fragile && index == 0 => return (condition, false),
         Timing::Seeded(_) if old => return (condition.with_timing(Timing::Seeded(seed)), true),
         _ if is_unreal => return (condition.with_timing(Timing::Seeded(seed)), true),
         _ => return (condition.with_timing(Timing::Realistic(seed)), true),

@@ -18,9 +18,7 @@ pub fn run(
     unjudged: &BTreeSet<TestId>,
 ) -> Report {
     findings.retain(|finding| !unjudged.contains(&finding.test));
-    findings.sort_by(|a, b| {
-        a.verdict.cmp(&b.verdict).then(b.confidence.total_cmp(&a.confidence)).then(a.test.cmp(&b.test))
-    });
+    Finding::sort(&mut findings, report.settings.range.max);
     let mut history = History::default();
     history.add_tests(usual.tests().filter(|test| usual.passed(test) && !unjudged.contains(test)));
     let mut runs = Vec::new();

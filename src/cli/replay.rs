@@ -19,7 +19,7 @@ use crate::{
 const LISTED: usize = 20;
 /// The flags that a finding's command can have. Others could write files, such as `--report`.
 const REPLAY_FLAGS: &str = "after cmd date disturb exclude in-place junit locale max-delay min-delay mode no-io only \
-    random-seed rare-draw replay reverse runner runs same-mtime seed shuffle-seed site timeout timezone top-level \
+    random-seed rare-draw replay reverse runner runs same-mtime seed shuffle-seed site slowdown timeout timezone top-level \
     with-suite workers workspace";
 
 #[derive(clap::Args)]

@@ -48,7 +48,7 @@ pub struct Args {
     /// Seed Math.random and crypto
     #[arg(long, value_name = "N")]
     random_seed: Option<u32>,
-    /// Make one random draw of the test extreme, such as 1:low or 2:high-last
+    /// Make one random draw of the test a rare one, such as 1:low, 2:high-last or 1:same
     #[arg(long, value_name = "DRAW", requires = "random_seed")]
     rare_draw: Option<RareDraw>,
     /// Set the date, such as 2028-02-29 or 2027-12-31T23:59:00Z
@@ -57,6 +57,9 @@ pub struct Args {
     /// Give close writes the same modification time
     #[arg(long)]
     same_mtime: bool,
+    /// Make the processor this many times slower
+    #[arg(long, value_name = "FACTOR", value_parser = slowdown)]
+    slowdown: Option<f64>,
     #[command(flatten)]
     format: FormatFlags,
     #[command(flatten)]
@@ -86,6 +89,11 @@ fn locale(text: &str) -> Result<String, String> {
     is_valid.then(|| text.trim().into()).ok_or_else(|| "give a locale such as de_DE.UTF-8".into())
 }
 
+fn slowdown(text: &str) -> Result<f64, String> {
+    let factor = text.trim().trim_end_matches(['x', 'X']).parse().ok().filter(|factor| (1.0..=100.0).contains(factor));
+    factor.ok_or_else(|| "give a number from 1 to 100, such as 5.5".into())
+}
+
 /// A day with no time stands for its noon in UTC, which is the same day nearly everywhere.
 fn date(text: &str) -> Result<String, String> {
     let moment = [text.to_owned(), format!("{text}T12:00:00Z")]
@@ -112,6 +120,7 @@ pub fn run(args: &Args) -> Result<Exit> {
         date: args.date.clone(),
         is_date_named: !args.is_from_a_report,
         same_mtime: args.same_mtime,
+        slowdown: args.slowdown,
         ..Condition::default()
     };
     let runs = args.runs.unwrap_or(if args.after.is_empty() { DEFAULT_RUNS } else { 1 });

@@ -102,6 +102,9 @@ pub struct Condition {
     /// Close writes get the same modification time.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub same_mtime: bool,
+    /// Every process of the run gets one part in this many of the processor.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slowdown: Option<f64>,
     #[serde(skip)]
     pub tries: Tries,
 }

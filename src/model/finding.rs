@@ -18,6 +18,8 @@ pub enum Verdict {
     Latent,
     /// Failed under delays, and the later stages were skipped or ran out of budget.
     Unexplained,
+    /// Can fail today, on a worse machine than `--max-delay` stands for.
+    Fragile,
     /// Fails only if one timer is late alone, which is a race only if that timer stands in for an operation.
     Suspect,
     /// Always fails under some time zone or locale.
@@ -43,6 +45,8 @@ pub enum Cause {
     Clock,
     Stream,
     Calendar,
+    Load,
+    Port,
     Unknown,
 }
 
@@ -55,6 +59,8 @@ pub enum FailOn {
     /// Those, and latent races
     #[default]
     Latent,
+    /// Those, and tests that a worse machine breaks
+    Fragile,
     /// Every finding, suspects and artefacts included
     Any,
     /// None
@@ -62,11 +68,14 @@ pub enum FailOn {
 }
 
 impl FailOn {
+    pub const LAXEST_FIRST: [FailOn; 5] = [FailOn::Never, FailOn::Flaky, FailOn::Latent, FailOn::Fragile, FailOn::Any];
+
+    fn rank(self) -> Option<usize> {
+        FailOn::LAXEST_FIRST.iter().position(|gate| *gate == self)
+    }
+
     pub fn stricter(self, other: FailOn) -> FailOn {
-        let rank = |gate: &FailOn| {
-            [FailOn::Never, FailOn::Flaky, FailOn::Latent, FailOn::Any].iter().position(|one| one == gate)
-        };
-        std::cmp::max_by_key(self, other, rank)
+        std::cmp::max_by_key(self, other, |gate| gate.rank())
     }
 }
 
@@ -238,15 +247,25 @@ impl Finding {
 
     /// Whether this finding makes the program exit 1.
     pub fn gates(&self, fail_on: FailOn) -> bool {
-        self.known.is_none()
-            && match self.verdict {
-                Verdict::Flaky | Verdict::Unexplained => fail_on != FailOn::Never,
-                Verdict::Latent => matches!(fail_on, FailOn::Latent | FailOn::Any),
-                // It has failed for real, just as this does.
-                Verdict::Suspect | Verdict::EnvironmentDependent if self.same_failure == Some(true) => {
-                    fail_on != FailOn::Never
-                }
-                _ => fail_on == FailOn::Any,
+        let laxest = match self.verdict {
+            Verdict::Flaky | Verdict::Unexplained => FailOn::Flaky,
+            Verdict::Latent => FailOn::Latent,
+            // It has failed for real, just as this does.
+            Verdict::Fragile | Verdict::Suspect | Verdict::EnvironmentDependent if self.same_failure == Some(true) => {
+                FailOn::Flaky
             }
+            Verdict::Fragile => FailOn::Fragile,
+            _ => FailOn::Any,
+        };
+        self.known.is_none() && fail_on.rank() >= laxest.rank()
+    }
+
+    /// Reports list findings by verdict, and then the narrowest margin first.
+    pub fn sort(findings: &mut [Finding], max_delay_ms: u32) {
+        let width = |finding: &Finding| finding.story.margin().map_or(0.0, |margin| margin.in_delays(max_delay_ms));
+        findings.sort_by(|a, b| {
+            let by_margin = a.verdict.cmp(&b.verdict).then(width(a).total_cmp(&width(b)));
+            by_margin.then(b.confidence.total_cmp(&a.confidence)).then(a.test.cmp(&b.test))
+        });
     }
 }

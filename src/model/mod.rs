@@ -40,7 +40,7 @@ pub use secrets::Secrets;
 pub use seed::{Seed, SeedChoice};
 pub use sighting::Sighting;
 pub use site::{Site, SiteKey, SiteKind};
-pub use story::{Role, Side, Step, Story, Tally, Timeline};
+pub use story::{Margin, Role, Side, Step, Story, Tally, Timeline};
 pub use test_id::TestId;
 pub use trace::{At, Chance, Happening, Hold, HoldTarget, Line, Moment, Origin, Unreal};
 

@@ -38,13 +38,22 @@ pub enum Phase {
     Split,
     LateWrite,
     ExitFirst,
+    LateStart,
+    Emptied,
+    Teardown,
+    InTurn,
+    AfterWrite,
+    Exact,
+    RealSecond,
+    PortTaken,
     Date,
     FileTime,
     Draw,
+    Load,
 }
 
 /// Each phase with its kind of site, and the end of the sentence "fails when …".
-const TABLE: [(Phase, SiteKind, &str); 18] = [
+const TABLE: [(Phase, SiteKind, &str); 27] = [
     (Phase::Start, SiteKind::Io, "this I/O starts {ms} ms later"),
     (Phase::Finish, SiteKind::Io, "this I/O takes {ms} ms longer"),
     (Phase::Overtaken, SiteKind::Io, "this gets its answer just after the next call's, within {ms} ms"),
@@ -60,9 +69,18 @@ const TABLE: [(Phase, SiteKind, &str); 18] = [
     (Phase::Split, SiteKind::Stream, "a long chunk of this stream comes as two"),
     (Phase::LateWrite, SiteKind::Stream, "this write arrives apart from the one before it"),
     (Phase::ExitFirst, SiteKind::Stream, "this child exits before its output is read"),
+    (Phase::LateStart, SiteKind::Io, "this child or worker starts {ms} ms later"),
+    (Phase::Emptied, SiteKind::Io, "this leaves the file empty for {ms} ms before it writes"),
+    (Phase::Teardown, SiteKind::Io, "the worker lives {ms} ms longer, and this timer fires after its tests"),
+    (Phase::InTurn, SiteKind::Stall, "the thread stalls for {ms} ms in a library's work while this waits"),
+    (Phase::AfterWrite, SiteKind::Stall, "the child or worker stalls for {ms} ms after it has written this"),
+    (Phase::Exact, SiteKind::Clock, "this timer fires exactly on time by the clock"),
+    (Phase::RealSecond, SiteKind::Clock, "a new second begins, on the server's clock too, just before this"),
+    (Phase::PortTaken, SiteKind::Port, "another program takes the port before this listens"),
     (Phase::Date, SiteKind::Clock, "this reads that date"),
     (Phase::FileTime, SiteKind::Clock, "this sees two close writes with one modification time"),
     (Phase::Draw, SiteKind::Draw, "this draws that value"),
+    (Phase::Load, SiteKind::Load, "this runs on a slower processor"),
 ];
 
 impl Phase {
@@ -84,6 +102,8 @@ impl Phase {
             SiteKind::Clock => Cause::Clock,
             SiteKind::Stream => Cause::Stream,
             SiteKind::Draw => Cause::Random,
+            SiteKind::Port => Cause::Port,
+            SiteKind::Load => Cause::Load,
             _ => Cause::Timing,
         }
     }
@@ -93,11 +113,17 @@ impl Phase {
         matches!(self.kind(), SiteKind::Io | SiteKind::Stall)
     }
 
+    /// Whether its length only bounds the wait for some event, which a cold process gives later.
+    pub fn ends_at_an_event(self) -> bool {
+        self == Phase::Overtaken
+    }
+
     /// A commoner event that this one includes. If that breaks the test too, it is the truer cause.
     pub fn milder(self) -> Option<Phase> {
         match self {
             Phase::Stall | Phase::NewSecond => Some(Phase::NextMs),
             Phase::NewDay => Some(Phase::NewSecond),
+            Phase::Early => Some(Phase::Exact),
             Phase::Merge => Some(Phase::Finish),
             _ => None,
         }
@@ -106,7 +132,7 @@ impl Phase {
     /// For a phase that sets the date: a head start in milliseconds that moves it as far, and to no boundary.
     pub fn harmless_head_start(self) -> Option<u32> {
         match self {
-            Phase::NewSecond => Some(1000),
+            Phase::NewSecond | Phase::RealSecond => Some(1000),
             Phase::NewDay => Some(12 * 60 * 60 * 1000),
             _ => None,
         }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Cause, TestId};
+use super::{Cause, Margin, TestId};
 
 /// Reruns stop at the first that does not pass.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -30,6 +30,9 @@ pub struct Proof {
     pub cause: Cause,
     pub failures_before: u32,
     pub runs_before: u32,
+    pub margin_before: Option<Margin>,
+    /// Absent if nothing within the search's reach breaks the test now.
+    pub margin_after: Option<Margin>,
     #[serde(flatten)]
     pub after: Rerun,
 }

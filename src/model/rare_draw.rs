@@ -1,4 +1,4 @@
-//! One extreme random value, as `--rare-draw` spells it: `1:low`, or `2:high-last`.
+//! One rare random value, as `--rare-draw` spells it: `1:low`, `2:high-last` or `1:same`.
 
 use std::{fmt, str::FromStr};
 
@@ -13,11 +13,25 @@ pub struct RareDraw {
     pub high: bool,
     /// Of several bytes, the last is the extreme one, and not the first.
     pub last: bool,
+    /// It is no extreme, and picks what its line picked before. Only draws by a line that has drawn are counted.
+    #[serde(default)]
+    pub same: bool,
 }
 
 impl RareDraw {
+    pub const fn extreme(nth: u32, high: bool, last: bool) -> RareDraw {
+        RareDraw { nth, high, last, same: false }
+    }
+
+    pub const fn repeat(nth: u32) -> RareDraw {
+        RareDraw { nth, high: false, last: false, same: true }
+    }
+
     /// "the test's random draw 1 is a number near the bottom of its range, or has 0x00 as its first byte"
     pub fn describe(self) -> String {
+        if self.same {
+            return "a random pick from a short list is the same as the one that this line made before".into();
+        }
         let (end, byte) = if self.high { ("top", "0xff") } else { ("bottom", "0x00") };
         let place = if self.last { "last" } else { "first" };
         format!(
@@ -29,7 +43,12 @@ impl RareDraw {
 
 impl fmt::Display for RareDraw {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}{}", self.nth, if self.high { "high" } else { "low" }, if self.last { "-last" } else { "" })
+        let value = match (self.same, self.high) {
+            (true, _) => "same",
+            (_, true) => "high",
+            _ => "low",
+        };
+        write!(f, "{}:{value}{}", self.nth, if self.last { "-last" } else { "" })
     }
 }
 
@@ -40,9 +59,12 @@ impl FromStr for RareDraw {
         let parsed = text.split_once(':').and_then(|(nth, value)| {
             let (end, last) = value.strip_suffix("-last").map_or((value, false), |end| (end, true));
             let nth = nth.parse().ok().filter(|nth| *nth > 0)?;
-            ["low", "high"].contains(&end).then_some(RareDraw { nth, high: end == "high", last })
+            let extreme = ["low", "high"].contains(&end).then_some(RareDraw::extreme(nth, end == "high", last));
+            extreme.or((value == "same").then_some(RareDraw::repeat(nth)))
         });
-        parsed.ok_or_else(|| "write it as N:low or N:high, counting from 1, and add -last for the last byte".into())
+        parsed.ok_or_else(|| {
+            "write it as N:low, N:high or N:same, counting from 1, and add -last for the last byte".into()
+        })
     }
 }
 
@@ -52,7 +74,7 @@ mod tests {
 
     #[test]
     fn a_draw_reads_back_as_written() {
-        for text in ["1:low", "2:high", "1:low-last"] {
+        for text in ["1:low", "2:high", "1:low-last", "2:same"] {
             assert_eq!(text.parse::<RareDraw>().unwrap().to_string(), text);
         }
         for text in ["low", "0:low", "1:middle", "1:-last"] {

@@ -199,7 +199,7 @@ impl Report {
         let is_broken = self.findings.iter().any(broken);
         // To a tally, a test that fails each time is a failure like any other, unless the gate is for flakes alone.
         let tallied = self.command == Job::Tally && is_broken;
-        if self.gating().next().is_some() || tallied && self.fail_on == FailOn::Latent {
+        if self.gating().next().is_some() || tallied && matches!(self.fail_on, FailOn::Latent | FailOn::Fragile) {
             Exit::Found
         } else if matches!(self.command, Job::Test | Job::Why) && is_broken || tallied && self.fail_on == FailOn::Flaky
         {

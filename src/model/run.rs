@@ -101,6 +101,8 @@ pub struct Run {
     pub chances: Vec<Chance>,
     /// The tests that had more chances than are kept.
     pub has_more_chances: BTreeSet<TestId>,
+    /// The tests that kept the thread busy for a tenth or more of some time limit.
+    pub near_a_limit: BTreeSet<TestId>,
     /// A warm run has these, and no results.
     pub tried: Vec<Tried>,
     /// The test files that did anything that can be disturbed. An empty name stands for code outside them all.
@@ -178,6 +180,7 @@ impl Run {
         Run {
             results: result.map(|result| (test.clone(), result)).into_iter().collect(),
             has_more_chances: self.has_more_chances.get(test).into_iter().cloned().collect(),
+            near_a_limit: self.near_a_limit.get(test).into_iter().cloned().collect(),
             moved_dates: self.moved_dates.iter().filter(|file| **file == test.file).cloned().collect(),
             facts: self.facts.clone(),
             log: self.log.clone(),

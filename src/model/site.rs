@@ -18,6 +18,8 @@ pub enum SiteKind {
     Clock,
     Stream,
     Draw,
+    Port,
+    Load,
 }
 
 impl SiteKind {

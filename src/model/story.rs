@@ -1,5 +1,7 @@
 //! The part of a finding that a person fixes from: what failed, what overtook what, and how sure that is.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use super::Line;
@@ -13,6 +15,9 @@ pub struct Story {
     pub overtaken_by: Option<Line>,
     /// About the least lateness that breaks the test.
     pub margin_ms: Option<u32>,
+    /// About the least factor by which a slower processor breaks the test.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slowdown: Option<f64>,
     /// Under the cause, as the replay brings it about.
     pub reproduced: Option<Tally>,
     pub undisturbed: Option<Tally>,
@@ -22,6 +27,39 @@ pub struct Story {
     /// The source of randomness that decides the test, where the runner has several.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub generator: Option<String>,
+}
+
+impl Story {
+    pub fn margin(&self) -> Option<Margin> {
+        self.slowdown.map(Margin::Slowdown).or(self.margin_ms.map(Margin::Ms))
+    }
+}
+
+/// How close a test is to breaking.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Margin {
+    Ms(u32),
+    Slowdown(f64),
+}
+
+impl Margin {
+    /// On one scale for both kinds, which ends at ten.
+    pub fn in_delays(self, max_delay_ms: u32) -> f64 {
+        match self {
+            Margin::Ms(ms) => f64::from(ms) / f64::from(max_delay_ms.max(1)),
+            Margin::Slowdown(factor) => factor,
+        }
+    }
+}
+
+impl fmt::Display for Margin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Margin::Ms(ms) => write!(f, "about {ms} ms"),
+            Margin::Slowdown(factor) => write!(f, "a processor about {factor} times slower"),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -147,8 +147,10 @@ pub struct Chance {
     pub unreal: Option<Unreal>,
     /// It is the other end of an operation than the one that is usually slow.
     pub is_unusual: bool,
-    /// How soon after it the program's next timer was due, if a delay can reach that.
-    pub next_timer_ms: Option<u32>,
+    /// How soon after it each of the program's timers was due that a disturbance can reach, the first first.
+    pub timers_ms: Vec<u32>,
+    /// What its pin needs, where the phase alone does not tell.
+    pub ms: Option<u32>,
     pub during: Option<TestId>,
     pub execution: u32,
 }

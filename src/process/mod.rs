@@ -7,6 +7,7 @@ pub mod signals;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
+mod throttle;
 mod tool;
 
 use std::{
@@ -23,6 +24,7 @@ use process_wrap::std::ChildWrapper;
 
 pub use capture::Listener;
 pub use system::{quote, write_script};
+pub use throttle::{CAN_SLOW_DOWN, Slowdown};
 pub use tool::{ask, git, git_with_input};
 
 const POLL: Duration = Duration::from_millis(2);
@@ -38,6 +40,7 @@ pub struct Job<'a> {
     pub limit: Option<Duration>,
     /// Receives the start and the end of the output.
     pub log: &'a Path,
+    pub slowdown: Option<Slowdown>,
 }
 
 pub struct Finished {
@@ -72,8 +75,10 @@ pub fn run(job: &Job, listener: Listener) -> Result<Finished> {
     let child = system::grouped(command).spawn().with_context(|| format!("could not start `{}`", job.command))?;
     let mut group = Group(child);
     let mut output = capture::Capture::start(group.0.as_mut(), job.log, listener)?;
+    let mut throttle = job.slowdown.as_ref().map(|how| throttle::Throttle::of(group.0.id(), how)).transpose()?;
     let status = loop {
         output.pump(POLL)?;
+        throttle.iter_mut().for_each(throttle::Throttle::tick);
         let status = group.0.try_wait()?;
         let overdue = job.limit.is_some_and(|limit| start.elapsed() > limit);
         if status.is_some() || overdue || signals::check().is_err() {
@@ -81,6 +86,7 @@ pub fn run(job: &Job, listener: Listener) -> Result<Finished> {
         }
     };
     let duration = start.elapsed();
+    drop(throttle);
     drop(group);
     let tail = output.finish()?;
     signals::check()?;

@@ -2,9 +2,12 @@
 
 use std::{
     fs, io,
-    os::unix::fs::{OpenOptionsExt, PermissionsExt},
+    os::unix::{
+        fs::{OpenOptionsExt, PermissionsExt},
+        process::CommandExt,
+    },
     path::Path,
-    process::Command,
+    process::{Child, Command, Stdio},
 };
 
 use process_wrap::std::{ChildWrapper, CommandWrap, ProcessGroup};
@@ -82,6 +85,16 @@ pub fn kill(_child: &mut dyn ChildWrapper, groups: &[i32]) {
     for &group in groups {
         signal(group, Signal::KILL);
     }
+}
+
+pub fn set_stopped(group: u32, is_stopped: bool) {
+    signal(group as i32, if is_stopped { Signal::STOP } else { Signal::CONT });
+}
+
+/// It has a group of its own, so that a signal to ours does not end it first.
+pub fn start_guardian(group: u32) -> io::Result<Child> {
+    let mut command = shell(&format!("read -r _; kill -s CONT -- -{group}"));
+    command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
 }
 
 fn signal(group: i32, signal: Signal) -> bool {

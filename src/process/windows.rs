@@ -56,6 +56,12 @@ pub fn kill(child: &mut dyn ChildWrapper, _groups: &[i32]) {
     let _ = child.start_kill();
 }
 
+pub fn set_stopped(_group: u32, _is_stopped: bool) {}
+
+pub fn start_guardian(_group: u32) -> io::Result<std::process::Child> {
+    Err(io::Error::new(io::ErrorKind::Unsupported, "Windows cannot stop and continue a job"))
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

@@ -8,7 +8,7 @@ use super::{
     summary::headline,
     timeline, words,
 };
-use crate::model::{Exit, Finding, Report, Role, RunRow, Step, TestId, Timeline, count};
+use crate::model::{Exit, Finding, Margin, Report, Role, RunRow, Step, TestId, Timeline, Verdict, count};
 
 const STYLE: &str = include_str!("../../runtime/report/page.css");
 const SCRIPT: &str = include_str!("../../runtime/report/copy.js");
@@ -33,6 +33,7 @@ pub fn page(report: &Report) -> String {
     let settings = list(settings.into_iter().chain(words::reach(report)));
     let problems = problems::of(&report.findings);
     let grid = Grid::new(report, &problems).section();
+    let margins = margins(&problems, report);
     let heading = if report.findings.is_empty() { "" } else { "<h2>Findings</h2>\n" };
     let findings: String =
         problems.iter().enumerate().map(|(index, problem)| article(index, problem, report)).collect();
@@ -50,7 +51,7 @@ pub fn page(report: &Report) -> String {
 <body>
 <header class={tone}><p>flake-monster</p><h1>{headline}</h1></header>
 <main>
-{caveats}{settings}{grid}{heading}{findings}</main>
+{caveats}{settings}{margins}{grid}{heading}{findings}</main>
 <script>
 {SCRIPT}</script>
 </body>
@@ -138,6 +139,33 @@ impl<'a> Grid<'a> {
     }
 }
 
+/// A bar for each problem that has a margin, the narrowest first. The scale is logarithmic, with a line at `--max-delay`.
+fn margins(problems: &[Problem], report: &Report) -> String {
+    const NARROWEST: f64 = 0.01;
+    let max = report.settings.range.max;
+    let with_margins =
+        problems.iter().enumerate().filter_map(|(index, one)| Some((one.lead.story.margin()?, index, one.lead)));
+    let mut bars: Vec<_> = with_margins.filter(|(.., finding)| finding.verdict <= Verdict::Fragile).collect();
+    bars.sort_by(|one, other| one.0.in_delays(max).total_cmp(&other.0.in_delays(max)));
+    let bar = |(margin, index, finding): &(Margin, usize, &Finding)| {
+        let width = (100.0 * (margin.in_delays(max) / NARROWEST).log10() / 3.0).clamp(1.0, 100.0);
+        let (name, tone) = (text(&finding.test.to_string()), tone_of(finding, report));
+        format!(
+            "<li class={tone}><a href=\"#finding-{index}\">{name}</a><span><i style=\"width:{width:.0}%\"></i></span><small>{margin}</small></li>\n"
+        )
+    };
+    if bars.is_empty() {
+        return String::new();
+    }
+    let legend = format!(
+        "A short bar breaks easily. The line is at {max} ms, and the end at ten times that, or a processor ten times slower."
+    );
+    format!(
+        "<h2>Margins</h2>\n<ol class=margins>\n{}</ol>\n<p class=legend>{legend}</p>\n",
+        bars.iter().map(bar).collect::<String>()
+    )
+}
+
 fn article(index: usize, problem: &Problem, report: &Report) -> String {
     let finding = problem.lead;
     let mut out = format!(
@@ -186,9 +214,12 @@ fn orders(Timeline { passing, failing }: &Timeline) -> String {
     format!("<div class=timeline>{}</div>\n", lanes.map(lane).concat())
 }
 
+fn tone_of(finding: &Finding, report: &Report) -> &'static str {
+    if words::counts(finding, report) { "grave" } else { "mild" }
+}
+
 fn badge(finding: &Finding, report: &Report) -> String {
-    let tone = if words::counts(finding, report) { "grave" } else { "mild" };
-    format!("<mark class={tone}>{}</mark>", words::verdict(finding))
+    format!("<mark class={}>{}</mark>", tone_of(finding, report), words::verdict(finding))
 }
 
 fn list(facts: impl Iterator<Item = words::Fact>) -> String {

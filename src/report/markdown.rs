@@ -34,17 +34,18 @@ fn table(findings: &[Finding]) -> String {
         let places: Vec<_> =
             finding.culprits.iter().map(|culprit| format!("{}:{}", culprit.file, culprit.line)).collect();
         format!(
-            "\n| {} | {} | {}/{} | {} | {} |",
+            "\n| {} | {} | {}/{} | {} | {} | {} |",
             words::verdict(finding),
             text(&finding.test.to_string()),
             finding.trigger.failures,
             finding.trigger.runs,
             finding.cause,
+            finding.story.margin().map(|margin| margin.to_string()).unwrap_or_default(),
             text(&places.join(", "))
         )
     });
-    let more = (findings.len() > ROWS).then(|| format!("\n| | and {} more | | | |", findings.len() - ROWS));
-    let head = "| Verdict | Test | Failed | Cause | Culprit |\n|---|---|---|---|---|";
+    let more = (findings.len() > ROWS).then(|| format!("\n| | and {} more | | | | |", findings.len() - ROWS));
+    let head = "| Verdict | Test | Failed | Cause | Margin | Culprit |\n|---|---|---|---|---|---|";
     [head.into()].into_iter().chain(rows).chain(more).collect()
 }
 

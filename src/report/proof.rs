@@ -35,11 +35,17 @@ pub fn outcome(proof: &Proof) -> String {
     let after = &proof.after;
     let failed = u32::from(after.failure.is_some());
     let test = printable(&after.test.to_string());
+    let margin = proof.margin_before.map(|before| match proof.margin_after {
+        Some(after) => format!("Margin: {before} before, and {after} now.\n"),
+        None if after.is_stable() => format!("Margin: {before} before. Nothing that was tried breaks it now.\n"),
+        None => String::new(),
+    });
     format!(
-        "\n{test}\nBefore: {}/{} failed. After: {failed}/{} failed.\n{}",
+        "\n{test}\nBefore: {}/{} failed. After: {failed}/{} failed.\n{}{}",
         proof.failures_before,
         proof.runs_before,
         after.passed + failed,
+        margin.unwrap_or_default(),
         rerun(after)
     )
 }

@@ -33,6 +33,7 @@ pub fn text(report: &Report) -> String {
         }
         out.extend(problems::of(findings).iter().map(|problem| full(problem, report)));
     }
+    out += &fragile(&with(&[Verdict::Fragile]), report);
     out += &suspects(&with(&[Verdict::Suspect]), report);
     out += &inconclusive(&with(&[Verdict::Inconclusive]));
     if let artefacts @ 1.. = with(&[Verdict::Artefact]).len() {
@@ -63,6 +64,7 @@ pub fn headline(report: &Report) -> String {
         (Verdict::Flaky, "flaky"),
         (Verdict::Latent, "latent"),
         (Verdict::Unexplained, "unexplained"),
+        (Verdict::Fragile, "fragile"),
         (Verdict::EnvironmentDependent, "not portable"),
         (Verdict::DeterministicFail, "always failing"),
     ];
@@ -120,6 +122,25 @@ fn full(problem: &Problem, report: &Report) -> String {
 
 fn labelled(indent: &str, (name, value): words::Fact) -> String {
     format!("{indent}{} {}\n", style(format!("{name}:")).cyan(), printable(&value))
+}
+
+/// The narrowest few, each with its margin and its line, so that many still fit a screen.
+fn fragile(findings: &[&Finding], report: &Report) -> String {
+    if findings.iter().all(|finding| finding.gates(report.fail_on)) || report.command == Job::Why {
+        return problems::of(findings.iter().copied()).iter().map(|problem| full(problem, report)).collect();
+    }
+    let mut out = format!(
+        "\n{}: can fail on a slow or crowded machine. --fail-on fragile gates on that, and tells more.\n",
+        count(findings.len(), "fragile test")
+    );
+    for finding in findings.iter().take(FOLDED) {
+        let margin = finding.story.margin().map(|margin| format!(" (margin: {margin})")).unwrap_or_default();
+        let lines = finding.culprits.iter().map(|culprit| format!("    {} {}\n", culprit.place(), culprit.label()));
+        let again = finding.replay_by_id().unwrap_or(finding.replay.clone());
+        out +=
+            &printable(&format!("  {}{margin}\n{}    Run again: {again}\n", finding.test, lines.collect::<String>()));
+    }
+    out + &beyond_the_fold(findings)
 }
 
 /// Each has its line and its replay, and no more, since most are only timers.

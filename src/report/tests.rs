@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{file, proof, stored, summary};
-use crate::model::{Cause, Job, Proof, Report, Rerun, TestId};
+use crate::model::{Cause, Job, Margin, Proof, Report, Rerun, TestId};
 
 /// A report with a finding of each verdict.
 fn sample() -> Report {
@@ -64,6 +64,13 @@ fn the_outcomes_of_a_proof() {
         Rerun { passed: 3, failure: Some("expected 2, got 1".into()), log, ..planned.clone() },
         Rerun { absent: Some("it is skipped".into()), ..planned },
     ]
-    .map(|after| Proof { cause: Cause::Timing, failures_before: 4, runs_before: 10, after });
+    .map(|after| Proof {
+        cause: Cause::Timing,
+        failures_before: 4,
+        runs_before: 10,
+        margin_before: Some(Margin::Ms(12)),
+        margin_after: None,
+        after,
+    });
     insta::assert_snapshot!(proof::plan(&proofs[0]) + "\n" + &proofs.each_ref().map(proof::outcome).join("\n"));
 }

@@ -174,6 +174,7 @@ impl<'a> RunnerEvents<'a> {
             RuntimeEvent::Moment(traced) => self.moment(traced),
             RuntimeEvent::Chance(offered) => self.chance(offered),
             RuntimeEvent::MoreChances(during) => self.run.has_more_chances.extend(self.during(&during)),
+            RuntimeEvent::NearALimit(during) => self.run.near_a_limit.extend(self.during(&during)),
             RuntimeEvent::Busy { file } => drop(self.run.busy_files.insert(self.relative(&file.unwrap_or_default()))),
             RuntimeEvent::MovedDate { file } => {
                 self.run.moved_dates.insert(self.relative(&file.unwrap_or_default()));
@@ -265,7 +266,7 @@ impl<'a> RunnerEvents<'a> {
     }
 
     fn chance(&mut self, offered: Offered) {
-        let Offered { key, call, at, began, instant, unreal, unusual, next_timer_ms, during } = offered;
+        let Offered { key, call, at, began, instant, unreal, unusual, timers_ms, ms, during } = offered;
         let (Some(target), test) = (target_of(&key), self.during(&during)) else { return };
         if self.run.chances.len() >= MAX_MOMENTS {
             return self.run.has_more_chances.extend(test);
@@ -277,7 +278,8 @@ impl<'a> RunnerEvents<'a> {
             instant: instant.unwrap_or_default(),
             unreal,
             is_unusual: unusual.unwrap_or_default(),
-            next_timer_ms,
+            timers_ms,
+            ms,
             during: test,
             execution: during.execution.unwrap_or_default(),
         });

@@ -32,7 +32,7 @@ use anyhow::Result;
 
 use crate::{
     model::{Condition, Enclosure, Event, Fact, Observer, Recipe, Run, RunnerChoice, Selection},
-    process::{self, Finished, Job},
+    process::{self, Finished, Job, Slowdown},
 };
 
 use events::RunnerEvents;
@@ -106,6 +106,10 @@ impl Suite {
             env: &env,
             limit: request.limit,
             log: request.log,
+            slowdown: request
+                .condition
+                .slowdown
+                .map(|factor| Slowdown { factor, from: plan::slows_from(request, &folder) }),
         };
         let (mut tap, mut bun) = (tap::Reader::default(), bun::Reader::default());
         let started = SystemTime::now();

@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    path::Path,
+    path::{Path, PathBuf},
     sync::LazyLock,
     time::SystemTime,
 };
@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use super::{
     Home, Request,
-    hooked::RUNNERS,
+    hooked::{Ability, RUNNERS, Runner},
     protocol::{self, CopyPlan, Plan, RunPlan, TestTries, Wanted},
 };
 use crate::{
@@ -116,6 +116,7 @@ fn delays_only<'a>(root: &Path, recipe: &Recipe, delays: Option<&'a Delays>) -> 
         refuses_outside: false,
         outside_files: None,
         coarse_file_times: false,
+        slows_from: None,
         is_first_run: false,
         tries: Vec::new(),
         warm: false,
@@ -158,9 +159,16 @@ pub(super) fn for_run<'a>(
         refuses_outside: request.condition.refuses_outside(),
         outside_files: request.baseline.map(|baseline| outside_files(root, baseline)),
         coarse_file_times: request.condition.same_mtime,
+        slows_from: slows_from(request, events).map(|mark| mark.to_string_lossy().into()),
         is_first_run: request.baseline.is_none(),
         ..delays_only(root, recipe, request.delays)
     }
+}
+
+/// The file that a slowed run's first test creates, where the runner marks the start of each.
+pub(super) fn slows_from(request: &Request, events: &Path) -> Option<PathBuf> {
+    let marks_starts = request.baseline.is_some_and(|run| Runner::any_can_in(run, Ability::RepeatsTests));
+    (request.condition.slowdown.is_some() && marks_starts).then(|| events.join("slow"))
 }
 
 fn pin_table(pins: &[At]) -> PinTable {

@@ -88,6 +88,9 @@ pub struct RunPlan<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outside_files: Option<Vec<String>>,
     pub coarse_file_times: bool,
+    /// The processor is slow once this file exists.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slows_from: Option<String>,
     /// In a job's first run, each process also tells what does not change, such as the files that it loads.
     pub is_first_run: bool,
     pub tries: Vec<TestTries>,
@@ -246,6 +249,8 @@ pub enum RuntimeEvent {
     Chance(Offered),
     /// The rest of this test's chances are not told.
     MoreChances(During),
+    /// This test kept the thread busy for a tenth or more of some time limit.
+    NearALimit(During),
     /// This test file, or a process that runs none, did something that can be disturbed.
     Busy {
         #[cfg_attr(test, ts(optional))]
@@ -406,7 +411,8 @@ pub struct Offered {
     pub unreal: Option<Unreal>,
     /// It is the other end of an operation than the one that is usually slow.
     pub unusual: Option<bool>,
-    pub next_timer_ms: Option<u32>,
+    pub timers_ms: Vec<u32>,
+    pub ms: Option<u32>,
     #[serde(flatten)]
     pub during: During,
 }

@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::experiment::{Experiment, Input};
-use crate::{analysis::Nature, model::TestId};
+use crate::{
+    analysis::Nature,
+    model::{Margin, TestId},
+};
 
 /// What is thought to break a test.
 #[derive(Clone, Debug)]
@@ -20,6 +23,8 @@ pub struct Case {
     pub test: TestId,
     /// The best that has been shown.
     pub suspect: Option<Suspect>,
+    /// About the least of the suspect that breaks the test, where tries have shown that.
+    pub margin: Option<Margin>,
     /// A smaller experiment that fails for the same reason.
     pub shortest: Option<Experiment>,
     /// The test that breaks it by running first, or whose work outlives it and does.

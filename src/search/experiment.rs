@@ -25,6 +25,8 @@ pub enum Disturbance {
     Generator(String, Seed),
     RareDraw(RareDraw),
     SameFileTimes,
+    /// The processor is this many times slower.
+    Slowdown(f64),
     Reversed,
     Shuffled(Seed),
     /// Only these tests run before it, in this order.
@@ -47,6 +49,7 @@ impl Disturbance {
             Disturbance::Workers(_) => Cause::Parallel,
             Disturbance::Random(_) | Disturbance::Generator(..) | Disturbance::RareDraw(_) => Cause::Random,
             Disturbance::SameFileTimes => Cause::Clock,
+            Disturbance::Slowdown(_) => Cause::Load,
             Disturbance::Reversed | Disturbance::Shuffled(_) | Disturbance::After(_) => Cause::Order,
         }
     }
@@ -119,6 +122,7 @@ impl Experiment {
                 Disturbance::Generator(name, seed) => drop(condition.generator_seeds.insert(name, seed)),
                 Disturbance::RareDraw(draw) => condition.rare_draw = Some(draw),
                 Disturbance::SameFileTimes => condition.same_mtime = true,
+                Disturbance::Slowdown(factor) => condition.slowdown = Some(factor),
                 Disturbance::Reversed => condition.selection = Selection::Sequence(usual().into_iter().rev().collect()),
                 Disturbance::Shuffled(seed) => {
                     condition.selection = Selection::Sequence(order::shuffled(&usual(), seed))

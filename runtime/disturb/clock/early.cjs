@@ -1,5 +1,5 @@
-// A timer fires 1 ms early by the wall clock. Node counts a timer in whole milliseconds of another clock, so one that
-// is set late in a millisecond is up to that much short.
+// A timer fires exactly on time by the wall clock, or 1 ms early. Node counts a timer in whole milliseconds of another
+// clock, so one that is set late in a millisecond is up to that much short.
 'use strict';
 
 const clock = require('../../host/clock.cjs');
@@ -21,15 +21,16 @@ const moment = () => ({ due: clock.current(), ...clock.waitsSoFar() });
 function beforeTimer(timer) {
   const point = hasRead && points.pass('early', timer.caller);
   if (point) points.offer(point, 'early');
-  if (!point || !(points.pinned(point, 'early') || plan.machine?.clock === 'early')) return;
+  const isExact = point && points.pinned(point, 'exact') > 0;
+  if (!point || !(isExact || points.pinned(point, 'early') || plan.machine?.clock === 'early')) return;
   const [last, here] = [clock.lastReading(), moment()];
   // It counts from the time that was due, and not from one held back, since early timers in a row do not add up.
   const start = last && isClose(last, here) ? last.due : here.due;
   const length = Math.trunc(timer.timeout._idleTimeout);
   timer.onFire.push(() => {
-    const time = { wall: start.wall + length - 1, steady: start.steady + length - SHORT_BY_MS };
+    const time = { wall: start.wall + length - (isExact ? 0 : 1), steady: start.steady + length - (isExact ? 0 : SHORT_BY_MS) };
     ceiling = { time, fired: moment(), reads: 0 };
-    points.record(point, 'early', 1);
+    points.record(point, isExact ? 'exact' : 'early', 1);
   });
 }
 

@@ -20,7 +20,7 @@ const MOST_HELD_CHUNKS = 64;
 const readers = new WeakMap();
 
 /**
- * Makes what arrives on `stream` arrive late, first in, first out.
+ * Makes what arrives on `stream` arrive late, first in, first out. That holds for its end and for a reset too.
  * @param {any} stream
  * @param {Caller} caller
  */
@@ -28,6 +28,7 @@ function slowToRead(stream, caller) {
   const known = readers.has(stream);
   readers.set(stream, caller);
   if (known) return;
+  const lateness = () => delayFor(/** @type {Caller} */ (readers.get(stream)), 'finish', true, 'ended');
   addStage(stream, (next) => {
     /** @type {import('./arrivals.cjs').Chunk[] | undefined} */
     let queue;
@@ -40,13 +41,20 @@ function slowToRead(stream, caller) {
     const take = (chunk) => {
       if (chunk === null) sockets.ended.add(stream);
       if (queue) return queue.push(chunk) < MOST_HELD_CHUNKS;
-      const delay = chunk !== null && delayFor(/** @type {Caller} */ (readers.get(stream)), 'finish', true, 'ended');
+      const delay = lateness();
       if (!delay) return next(chunk);
       queue = [chunk];
       delay(flush);
       return true;
     };
     return { take, flush };
+  });
+  const { destroy } = stream;
+  override(stream, 'destroy', (/** @type {any[]} */ ...args) => {
+    const delay = args[0]?.syscall === 'read' && lateness();
+    if (!delay) return destroy.apply(stream, args);
+    delay(() => destroy.apply(stream, args));
+    return stream;
   });
 }
 

@@ -82,6 +82,7 @@ impl Workdir {
         let limit = asked.or(baseline.map(|baseline| effort::hang_limit(baseline, recipe.range)));
         let limit =
             limit.zip(baseline).map(|(limit, usual)| limit + effort::time_for(&condition.tries, usual)).or(limit);
+        let limit = limit.map(|limit| limit.mul_f64(condition.slowdown.unwrap_or(1.0)));
         let limit = limit.into_iter().chain(time_left).min();
         let request = Request { condition, delays: delays.as_ref(), baseline, limit, log };
         let (mut run, finished) = self.suite.run(&recipe, &request, observer)?;

@@ -76,7 +76,8 @@ impl Answers {
         let left = |(test, seen): (TestId, Sighting)| Unmatched { test, left: hint::for_unmatched(&seen.text) };
         let (sought, unmatched) = (tests(&self.sought).len(), tests(&self.open()).into_iter().map(left).collect());
         let mut findings: Vec<_> = self.findings.into_values().collect();
-        findings.sort_by_key(|finding| (finding.same_failure == Some(false), finding.verdict));
+        Finding::sort(&mut findings, self.report.settings.range.max);
+        findings.sort_by_key(|finding| finding.same_failure == Some(false));
         let analysis = self.history.analysis(&findings);
         Report { findings, analysis, sought, unmatched, duration_ms, ..self.report }
     }

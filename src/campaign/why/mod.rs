@@ -16,14 +16,15 @@ use anyhow::Result;
 use super::{
     hunt,
     session::{Session, Setup},
-    test,
+    tabulate, test,
 };
 use crate::{
     analysis::attempts::{self, Attempt, Company, Means},
-    model::{Event, Job, Mode, Report, Seed, Selection, Sighting, TestId, Usage},
+    model::{Condition, Event, Job, Mode, Report, Seed, Selection, Sighting, TestId, Usage},
     process::signals,
     runner::log::MOST_FAILURES,
-    trials::Trials,
+    search::{Cases, Lab, explore::load, with_judge},
+    trials::{Trials, baseline},
 };
 use answers::Answers;
 
@@ -48,7 +49,11 @@ pub fn run(setup: Setup, options: &Options) -> Result<Report> {
     }
     // Longer delays than the user's own would break many a sound test.
     let longest = search.setup.recipe.range.max;
-    let is_fair = |attempt: &Attempt| !matches!(attempt.means, Means::Disturbances(ms) if ms > longest);
+    let is_fair = |attempt: &Attempt| match attempt.means {
+        Means::Disturbances(ms) => ms <= longest,
+        Means::Dimensions(_) => true,
+        Means::Load(_) => false,
+    };
     let mut explained = BTreeSet::new();
     for (attempt, tests) in other_failures.into_iter().filter(|(attempt, _)| is_fair(attempt)) {
         let open =
@@ -164,6 +169,16 @@ pub(super) fn stages(
                 ..Default::default()
             };
             test::stages(trials, &options)
+        }
+        Means::Load(factor) => {
+            trials.end_after(time_budget);
+            let baseline = baseline::run(trials, Condition::default(), &part)?;
+            let (lab, mut cases) = (&Lab::new(trials, baseline), Cases::default());
+            let result = lab.work_on(&mut cases, &tests, async |case| load::slow_down(lab, case, factor.into()).await);
+            lab.until_stopped(result)?;
+            let findings = with_judge(lab, |judge| judge.findings(&cases, &Selection::Tests(tests)));
+            let report = lab.trials().report(Job::Why, seed);
+            Ok(tabulate::run(report, lab.baseline().first(), &[], findings, &BTreeSet::new()))
         }
         Means::Dimensions(dimensions) => {
             let (dimensions, workers) = (dimensions.into(), hunt::DEFAULT_WORKERS);

@@ -23,14 +23,18 @@ const TIMEZONES: [&str; 7] = [
 const LOCALES: [&str; 6] = ["de_DE.UTF-8", "tr_TR.UTF-8", "en_US.UTF-8", "ar_EG.UTF-8", "sv_SE.UTF-8", "ja_JP.UTF-8"];
 
 /// Most tests draw once, and look at the start of what they drew. Later ones serve a thorough hunt.
-const RARE_DRAWS: [RareDraw; 7] = [
-    RareDraw { nth: 1, high: false, last: false },
-    RareDraw { nth: 1, high: true, last: false },
-    RareDraw { nth: 1, high: false, last: true },
-    RareDraw { nth: 2, high: false, last: false },
-    RareDraw { nth: 1, high: true, last: true },
-    RareDraw { nth: 2, high: true, last: false },
-    RareDraw { nth: 3, high: false, last: false },
+const RARE_DRAWS: [RareDraw; 11] = [
+    RareDraw::extreme(1, false, false),
+    RareDraw::extreme(1, true, false),
+    RareDraw::extreme(1, false, true),
+    RareDraw::extreme(2, false, false),
+    RareDraw::repeat(1),
+    RareDraw::repeat(2),
+    RareDraw::extreme(1, true, true),
+    RareDraw::extreme(2, true, false),
+    RareDraw::extreme(3, false, false),
+    RareDraw::repeat(3),
+    RareDraw::repeat(4),
 ];
 
 /// Which changes to try.
@@ -151,7 +155,7 @@ pub fn all(trials: &mut Trials, baseline: &Baseline, options: &Wanted) -> Vec<Ch
     }
     if asked(Dimension::Seed) && baseline.undisturbable_runner().is_none() {
         let rare = |draw: &RareDraw| change(format!("rare draw: {draw}"), Disturbance::RareDraw(*draw));
-        lists.push(RARE_DRAWS[..wide(4, 7)].iter().map(rare).collect());
+        lists.push(RARE_DRAWS[..wide(6, 11)].iter().map(rare).collect());
     }
     if let Some(scope) = asked(Dimension::Calendar).then(|| safe_on_other_dates(trials, baseline)).flatten() {
         let on = |day: calendar::Day| {

@@ -20,7 +20,9 @@ pub fn is_settled(lab: &Lab<'_, '_>, cases: &Cases, test: &TestId) -> bool {
     let Some(case) = cases.get(test).filter(|case| case.suspect.is_some()) else { return false };
     let ruling = shrink::with_judge(lab, |judge| judge.verdict(case));
     ruling.is_some_and(|(verdict, cause)| {
-        cause != Cause::Unknown && verdict != Verdict::Suspect && verdict < Verdict::Inconclusive
+        cause != Cause::Unknown
+            && !matches!(verdict, Verdict::Fragile | Verdict::Suspect)
+            && verdict < Verdict::Inconclusive
     })
 }
 
@@ -90,8 +92,11 @@ async fn fails_again(lab: &Lab<'_, '_>, test: &TestId, lead: &Observation) -> Re
 /// kind. Failures in the runs of other tests count as followed only up to the start `shared_until`.
 pub async fn close(lab: &Lab<'_, '_>, case: &mut Case, shared_until: u32) -> Result<(), Stopped> {
     let test = &case.test.clone();
-    let is_its_own =
-        |one: &Observation| one.start <= shared_until || one.run.results.len() == 1 && one.input != Input::CONTROL;
+    let is_its_own = |one: &Observation| {
+        one.start <= shared_until
+            || one.input.variation() == Some(Cause::Load)
+            || one.run.results.len() == 1 && one.input != Input::CONTROL
+    };
     let (own, others): (Vec<_>, Vec<_>) = lab
         .ledger()
         .disturbed_failures(test)

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::wide;
 use crate::{
     analysis::{
         Nature,
@@ -37,6 +38,8 @@ pub enum Family {
     Overtaken,
     /// Two slownesses, of which the first opens the path that the second is on.
     Pair,
+    /// It takes a worse machine.
+    Wide,
     LateTimer,
 }
 
@@ -50,7 +53,8 @@ impl Family {
         match shown {
             Nature::Real => false,
             Nature::Instant | Nature::Unawaited => self < Family::Instant,
-            _ => self < Family::Pair,
+            Nature::Wide => self < Family::Wide,
+            _ => self < Family::Pair || self == Family::Wide,
         }
     }
 }
@@ -87,13 +91,15 @@ pub fn of(subject: &Subject, control: &Run, test: &TestId, reach: Reach) -> Vec<
     let mut boundaries = [0, 0];
     let mut chances: Vec<_> = control.chances.iter().filter(|chance| !is_awaited(&chance.target)).collect();
     chances.sort_by_key(|chance| chance.is_unusual);
-    for chance in chances {
+    for chance in &chances {
         let is_forced = sources.site_of(&chance.target).is_some_and(|site| site.kind.is_forced());
         let (family, ms) = match chance.target.phase() {
             _ if (is_forced || chance.unreal.is_some()) && !takes_unreal => continue,
             None if chance.unreal == Some(Unreal::LateTimer) => (Family::LateTimer, max),
             None if chance.instant || is_forced => (Family::Instant, max),
-            None | Some(Phase::Start | Phase::Finish) => (Family::Wait, max),
+            None | Some(Phase::Start | Phase::Finish | Phase::LateStart | Phase::Emptied) => (Family::Wait, max),
+            Some(Phase::RealSecond) => (Family::Boundary, chance.ms.unwrap_or(max)),
+            Some(Phase::PortTaken) => (Family::Wide, max.saturating_mul(sleeps::LONGEST_IN_DELAYS)),
             Some(Phase::Overtaken) => (Family::Overtaken, max),
             Some(phase @ (Phase::NewSecond | Phase::NewDay)) => {
                 let count = &mut boundaries[usize::from(phase == Phase::NewDay)];
@@ -105,7 +111,8 @@ pub fn of(subject: &Subject, control: &Run, test: &TestId, reach: Reach) -> Vec<
             Some(phase @ (Phase::Split | Phase::LateWrite)) => (Family::Trick(phase), GAP_MS),
             Some(phase) => (Family::Trick(phase), 1),
         };
-        let in_a_window = chance.next_timer_ms.map(|timer| timer + JUST_AFTER_MS).filter(|ms| *ms < max / 5 * 4);
+        let next_timer = chance.timers_ms.first().filter(|_| matches!(chance.target, HoldTarget::Source(_)));
+        let in_a_window = next_timer.map(|timer| timer + JUST_AFTER_MS).filter(|ms| *ms < max / 5 * 4);
         let span_ms = chance.target.is_a_wait().then(|| in_flight(chance.span_ms, ms, &firings));
         let pin =
             |ms| Flip { family, pins: vec![At { target: chance.target.clone(), call: chance.call, ms }], span_ms };
@@ -117,6 +124,7 @@ pub fn of(subject: &Subject, control: &Run, test: &TestId, reach: Reach) -> Vec<
         let is_instant = flips.iter().any(|flip: &Flip| flip.family == Family::Instant && flip.is_among(&pins));
         flips.push(Flip { family: if is_instant { Family::Instant } else { Family::PastASleep }, pins, span_ms: None });
     }
+    flips.extend(wide::of(&chances, control, &flips, max));
     let mut seen = BTreeSet::new();
     flips.retain(|flip| flip.pins[0].ms > 0 && seen.insert(flip.pins.clone()));
     flips.sort_by_key(|flip| flip.family);
@@ -155,5 +163,12 @@ pub fn between_tests(chances: &[Chance], max_delay_ms: u32) -> Vec<(Option<&Test
     let contested = waits.iter().filter(|one| one.unreal.is_none() && waits.iter().any(|other| overlap(one, other)));
     contested
         .map(|one| (one.during.as_ref(), At { target: one.target.clone(), call: one.call, ms: max_delay_ms }))
+        .collect()
+}
+
+/// The timers that files have left behind.
+pub fn at_teardown(chances: &[Chance]) -> Vec<(Option<&TestId>, At)> {
+    let left = chances.iter().filter(|one| one.target.phase() == Some(Phase::Teardown));
+    left.filter_map(|one| Some((one.during.as_ref(), At { target: one.target.clone(), call: one.call, ms: one.ms? })))
         .collect()
 }

@@ -9,11 +9,11 @@ use std::{
 use anyhow::Result;
 
 use super::{
-    by_itself, failures, flips,
+    by_itself, failures, flips, load,
     walk::{Bounds, Walk},
 };
 use crate::{
-    analysis::effort,
+    analysis::{Nature, effort},
     model::{At, Event, Explored, Fact, Selection, Shard, TestId, Timing, count},
     search::{
         case::{Case, Cases},
@@ -111,7 +111,8 @@ fn explore(
         explored.set(own);
         result
     })?;
-    try_between_tests(lab, &flips::between_tests(&between_tests, plan.bounds.reach.max_delay_ms))?;
+    try_between_tests(lab, &flips::between_tests(&between_tests, plan.bounds.reach.max_delay_ms), TRIES_BETWEEN_TESTS)?;
+    try_between_tests(lab, &flips::at_teardown(&between_tests), 1)?;
     lab.take_chances_between_tests();
     failures::follow(lab, cases, plan.judged)?;
     let failing = lab.ledger().failing_tests();
@@ -185,12 +186,17 @@ async fn investigate(
         let result = walk.run(case).await;
         (explored.tries, explored.in_full) = (walk.tries, usize::from(walk.is_full && result.is_ok()));
         result?;
+        let is_accused = shrink::shown_nature(lab, case).is_some_and(Nature::accuses);
+        let may_run_again = bounds.allows_remote || !lab.baseline().first().is_remote(test);
+        if !control.run.near_a_limit.is_empty() && !is_accused && may_run_again && !lab.ledger().flips(test) {
+            load::slow_down(lab, case, load::MOST_SLOWDOWN).await?;
+        }
     }
     failures::close(lab, case, 0).await
 }
 
 /// Such pins can break any test of the file, so the runs are of whole files, and their failures are followed later.
-fn try_between_tests(lab: &Lab<'_, '_>, contested: &[(Option<&TestId>, At)]) -> Result<()> {
+fn try_between_tests(lab: &Lab<'_, '_>, contested: &[(Option<&TestId>, At)], starts: usize) -> Result<()> {
     let files: Option<BTreeSet<_>> = contested.iter().map(|(during, _)| during.map(|one| one.file.clone())).collect();
     let scope = match (files, contested.first().and_then(|(during, _)| *during)) {
         (Some(files), Some(first)) if scope::its_file(lab, first) != lab.whole() => {
@@ -200,8 +206,8 @@ fn try_between_tests(lab: &Lab<'_, '_>, contested: &[(Option<&TestId>, At)]) -> 
     };
     let mut seen = BTreeSet::new();
     let pins: Vec<_> = contested.iter().map(|(_, at)| at).filter(|at| seen.insert(*at)).collect();
-    for turn in 0..TRIES_BETWEEN_TESTS.min(pins.len()) {
-        let some = pins.iter().skip(turn).step_by(TRIES_BETWEEN_TESTS).map(|&at| Disturbance::Throughout(at.clone()));
+    for turn in 0..starts.min(pins.len()) {
+        let some = pins.iter().skip(turn).step_by(starts).map(|&at| Disturbance::Throughout(at.clone()));
         lab.run_suite(&scope, &Input::Exactly(some.collect()))?;
     }
     Ok(())

@@ -42,7 +42,8 @@ impl Try {
 
     fn has_room_for(&self, flip: &Flip, most_ms: u32) -> bool {
         let clashes = |other: &Flip| {
-            other.family == Family::Boundary && flip.family == Family::Boundary || other.is_among(&flip.pins)
+            other.family == flip.family && matches!(flip.family, Family::Boundary | Family::Wide)
+                || other.is_among(&flip.pins)
         };
         let own = Try { flips: vec![flip.clone()], is_extra: false }.slowness_ms();
         self.flips.is_empty() || self.slowness_ms().saturating_add(own) <= most_ms && !self.flips.iter().any(clashes)
@@ -106,7 +107,7 @@ pub fn opening(flips: &[Flip], max_delay_ms: u32) -> Option<Try> {
 /// Fresh tries are few, so there the families that seldom hide each other share them.
 fn lane_of(family: Family, allowance: Allowance) -> Family {
     match (allowance, family) {
-        (Allowance::Warm(_), _) | (_, Family::LateTimer) => family,
+        (Allowance::Warm(_), _) | (_, Family::Wide | Family::LateTimer) => family,
         (_, Family::Wait | Family::PastASleep | Family::Instant | Family::Pair) => Family::Wait,
         (_, Family::Stall) => Family::Stall,
         (_, Family::Trick(_) | Family::Boundary | Family::Overtaken) => Family::Boundary,
@@ -117,12 +118,14 @@ fn lane_of(family: Family, allowance: Allowance) -> Family {
 /// and to waits before all, which hide each other most.
 fn counts(lanes: &[(Family, Vec<Flip>)], allowance: Allowance, wanted: usize) -> Vec<usize> {
     let least = |(place, (family, flips)): (usize, &(Family, Vec<Flip>))| match (allowance, family) {
-        (Allowance::Warm(_), Family::PastASleep | Family::Boundary | Family::Pair) => flips.len(),
+        (Allowance::Warm(_), Family::PastASleep | Family::Boundary | Family::Pair | Family::Wide) => flips.len(),
         (Allowance::Warm(_), _) => 1,
         (Allowance::Fresh(_), _) => usize::from(place < wanted),
     };
     let mut counts: Vec<_> = lanes.iter().enumerate().map(least).collect();
-    for _ in counts.iter().sum()..wanted {
+    let is_beyond = |family: Family| matches!((allowance, family), (Allowance::Warm(_), Family::Wide));
+    let taken = lanes.iter().zip(&counts).filter(|(lane, _)| !is_beyond(lane.0)).map(|(_, count)| count).sum();
+    for _ in taken..wanted {
         let can_use_more = |&at: &usize| counts[at] < lanes[at].1.len() && !matches!(lanes[at].0, Family::Trick(_));
         let weight = |at: usize| if matches!(lanes[at].0, Family::Wait | Family::Instant) { 400 } else { 100 };
         let crowding = |&at: &usize| weight(at) * lanes[at].1.len() / counts[at].max(1);

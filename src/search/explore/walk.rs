@@ -104,7 +104,7 @@ impl<'w, 'l, 'a> Walk<'w, 'l, 'a> {
         if let Some(failure) = put_off.filter(|_| leads == 0) {
             shrink::follow_a_try(lab, case, &failure, &[], false).await?;
         }
-        self.is_full &= self.waiting.is_empty() && self.first_time_only.is_empty();
+        self.is_full &= self.waiting.iter().all(|flip| flip.family == Family::Wide) && self.first_time_only.is_empty();
         self.is_full |= shrink::shown_nature(lab, case).is_some_and(Nature::may_gate);
         for pins in std::mem::take(&mut self.leaking) {
             let with_the_next =
@@ -130,7 +130,7 @@ impl<'w, 'l, 'a> Walk<'w, 'l, 'a> {
         let opening = is_opening.then(|| tries::opening(&self.waiting, max_delay_ms)).flatten();
         let (mut tries, left) = tries::share_out(std::mem::take(&mut self.waiting), allowance, max_delay_ms);
         tries.splice(..0, opening);
-        self.is_full &= left.is_empty();
+        self.is_full &= left.iter().all(|flip| flip.family == Family::Wide);
         (!tries.is_empty()).then_some((tries, is_warm))
     }
 

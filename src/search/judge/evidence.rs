@@ -6,7 +6,7 @@ use crate::{
         holds::{self, Footing},
         sleeps,
     },
-    model::{Fact, Hold, Selection, TestId},
+    model::{At, Cause, Fact, Hold, Phase, Run, Selection, TestId},
     search::{
         case::Suspect,
         experiment::{Fidelity, Input, Observation},
@@ -38,11 +38,14 @@ pub fn weigh(subject: &Subject, ledger: &Ledger, suspect: &Suspect) -> Evidence 
     };
     let runs = under(&suspect.experiment.input);
     let (count, contrast) = (ledger::count(test, &runs), ledger::count(test, &under(&suspect.contrast)));
-    let last_failure = runs.iter().rfind(|one| one.run.failed(test)).filter(|one| one.input.pins().next().is_some());
-    let nature = last_failure.map_or(Nature::Real, |failure| nature_of(subject, ledger, test, failure));
+    let nature = match runs.iter().rfind(|one| one.run.failed(test)) {
+        _ if suspect.experiment.input.variation() == Some(Cause::Load) => Nature::Wide,
+        Some(failure) if failure.input.pins().next().is_some() => nature_of(subject, ledger, test, failure),
+        _ => Nature::Real,
+    };
     let can_pass_there = suspect.contrast != Input::CONTROL || ledger.passes_in(test, scope);
-    // What cannot gate needs only to be seen in a fresh process.
-    let is_enough = if nature.may_gate() {
+    // What accuses nobody needs only to be seen in a fresh process.
+    let is_enough = if nature.accuses() {
         effort::is_significant(count, contrast, ledger.flips(test))
     } else {
         count.always() && contrast.failures == 0
@@ -52,18 +55,26 @@ pub fn weigh(subject: &Subject, ledger: &Ledger, suspect: &Suspect) -> Evidence 
 
 /// What the pins that broke `test` in `failure` stand for.
 pub fn nature_of(subject: &Subject, ledger: &Ledger, test: &TestId, failure: &Observation) -> Nature {
-    let (run, max) = (&failure.run, subject.recipe.range.max);
+    nature_under(subject, ledger, test, &failure.run, &Vec::from_iter(failure.input.pins().cloned()))
+}
+
+pub fn nature_under(subject: &Subject, ledger: &Ledger, test: &TestId, run: &Run, pins: &[At]) -> Nature {
     let footing = |hold: &Hold| subject.footing(hold);
-    let nature = holds::nature(test, run, failure.input.pins().count(), ledger.baseline.first(), &footing);
+    let nature = holds::nature(test, run, pins.len(), ledger.baseline.first(), &footing);
     // Whoever tests a time limit picks a mock that beats it, and no machine can make that mock slow.
     let is_a_limit = nature == Nature::Instant
         && passing_trace(ledger, test).is_some_and(|usual| holds::outlasts_a_limit(test, run, &usual.run));
-    // Only a wait that races a sleep may be much later than the longest delay.
-    let is_just_long = failure.input.pins().any(|at| at.target.has_length() && at.ms > sleeps::longest_usual_ms(max))
-        && !ledger.flips(test)
-        && (run.failure(test).is_some_and(|failure| failure.time_limit.is_some())
-            || failure.input.pins().all(|at| at.target.is_a_wait()) && !sleeps::was_outlasted(&run.moments_of(test)));
-    if is_a_limit || is_just_long { Nature::Slowdown } else { nature }
+    let races_a_sleep = pins.iter().all(|at| at.target.is_a_wait())
+        && run.failure(test).is_none_or(|failure| failure.time_limit.is_none())
+        && sleeps::was_outlasted(&run.moments_of(test));
+    let is_long = |at: &At| at.target.has_length() && at.ms > sleeps::longest_usual_ms(subject.recipe.range.max);
+    let needs_more = pins.iter().any(|at| is_long(at) && !races_a_sleep || at.target.phase() == Some(Phase::PortTaken));
+    match (nature, needs_more && !ledger.flips(test)) {
+        _ if is_a_limit => Nature::Slowdown,
+        (Nature::Real, true) => Nature::Wide,
+        (_, true) => Nature::Slowdown,
+        _ => nature,
+    }
 }
 
 pub fn passing_trace(ledger: &Ledger, test: &TestId) -> Option<Observation> {
@@ -91,15 +102,15 @@ pub fn realism(subject: &Subject, test: &TestId, seen: &Observation) -> Nature {
 /// Whether a failure can stand with no explanation. It must not be ours for having moved the date or added up to a
 /// time limit, nor come from a zone, a locale or a day that the user's own machines may never have.
 pub fn stands_alone(subject: &Subject, ledger: &Ledger, test: &TestId, failure: &Observation) -> bool {
-    use crate::model::Cause::{Calendar, Locale, Timezone};
+    use Cause::{Calendar, Load, Locale, Timezone};
     let run = &failure.run;
     let can_pass_there = failure.scope == *ledger.baseline.whole() || ledger.passes_in(test, &failure.scope);
-    let max = subject.recipe.range.max;
     can_pass_there
-        && !matches!(failure.input.variation(), Some(Calendar | Locale | Timezone))
+        && !matches!(failure.input.variation(), Some(Calendar | Load | Locale | Timezone))
         && realism(subject, test, failure) == Nature::Real
         && !run.facts.contains(&Fact::Distorted)
         && !holds::is_slowdown(test, run, ledger.baseline.first())
         && !holds::moves_the_date(run, test)
-        && (failure.input.pins().all(|at| at.ms <= max) || !nature_of(subject, ledger, test, failure).is_an_artefact())
+        && (failure.input.pins().all(|at| at.ms <= subject.recipe.range.max)
+            || nature_of(subject, ledger, test, failure).may_gate())
 }

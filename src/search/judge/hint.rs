@@ -2,7 +2,7 @@
 
 use crate::{
     analysis::Nature,
-    model::{Cause, Finding, Line, Phase, Side, SiteKind, Timing, Verdict, is_test_path},
+    model::{Cause, Finding, Line, Phase, Side, Timing, Verdict, is_test_path},
     runner::{Advice, JAVASCRIPT},
 };
 
@@ -18,6 +18,8 @@ const EXTERNAL: &[(&str, &str)] = &[
     ("ENOTEMPTY", "a folder is still being written: give each test a temp folder of its own"),
     ("EBUSY", "a file is in use: give each test a temp folder of its own"),
 ];
+
+const PORT: &str = "A port that has been released is anyone's; listen on port 0 and read the port back, or try another when it is in use.";
 
 fn with_external(finding: &Finding, hint: String) -> String {
     match EXTERNAL.iter().find(|(code, _)| finding.message.contains(code)) {
@@ -38,7 +40,9 @@ pub fn for_unmatched(said: &str) -> String {
 
 pub fn for_timing(finding: &Finding, nature: Option<Nature>) -> String {
     let first = finding.culprits.first();
-    let hint = match (finding.verdict, nature) {
+    let verdict = if finding.verdict == Verdict::Fragile { Verdict::Flaky } else { finding.verdict };
+    let hint = match (verdict, nature) {
+        (Verdict::Flaky, _) if finding.cause == Cause::Port => return PORT.into(),
         (Verdict::Flaky | Verdict::Latent, _) if let Some(leaker) = &finding.polluter => {
             format!("Work that \"{}\" starts outlives it and lands in this test; make that test wait for the work, or cancel it.", leaker.name)
         }
@@ -66,8 +70,7 @@ pub fn for_timing(finding: &Finding, nature: Option<Nature>) -> String {
 }
 
 fn where_the_test_ran_on(finding: &Finding) -> Option<&Line> {
-    let is_a_delay =
-        matches!(&finding.culprits[..], [one] if one.phase.is_none_or(|phase| phase.kind() == SiteKind::Io));
+    let is_a_delay = matches!(&finding.culprits[..], [one] if matches!(one.phase, None | Some(Phase::Start | Phase::Finish | Phase::Overtaken)));
     let place = finding.story.overtaken_by.as_ref().filter(|place| is_test_path(&place.file));
     place.filter(|_| is_a_delay && finding.story.change == Some(Side::Test))
 }
@@ -101,7 +104,22 @@ fn for_phase(phase: Phase) -> Option<&'static str> {
             "A stream carries bytes, and its chunks are not messages; gather them, and split on a delimiter or a length."
         }
         Phase::ExitFirst => "A child can exit before its output has been read; wait for its 'close' event, not 'exit'.",
-        Phase::Date | Phase::FileTime | Phase::Draw => return None,
+        Phase::LateStart => "A busy machine starts a child or a worker late; wait until it says that it is ready.",
+        Phase::AfterWrite => "The child or worker says this before it is ready for what follows; say it last.",
+        Phase::Emptied => {
+            "Whoever reads the file meanwhile finds it empty; write another file and rename it, or read only once the write has ended."
+        }
+        Phase::Teardown => {
+            "This timer outlives its test, and can fire when the environment has gone; clear it in the clean-up, or use fake timers."
+        }
+        Phase::InTurn => {
+            "A library does its work in slices, and on a busy machine a timer gets between them; wait for the result itself, as `findBy` does."
+        }
+        Phase::Exact => "A sleep can end exactly on time by the clock; allow for equal times, or use fake timers.",
+        Phase::RealSecond => {
+            "The server has a clock of its own, and a second can begin between two steps; take both times from one reading, or allow a second between them."
+        }
+        Phase::PortTaken | Phase::Date | Phase::FileTime | Phase::Draw | Phase::Load => return None,
     })
 }
 
@@ -113,6 +131,7 @@ pub fn for_cause(finding: &Finding, advice: &Advice) -> String {
         (Cause::Order, ..) => "It depends on the order of the tests; reset what they share before each one.".into(),
         (Cause::Timezone, ..) => format!("It fails in {}; {}.", condition.timezone.as_deref().unwrap_or("this machine's time zone"), advice.timezone),
         (Cause::Locale, ..) => format!("It fails under {}; {}.", condition.locale.as_deref().unwrap_or("this machine's locale"), advice.locale),
+        (Cause::Load, ..) => "It computes for a good part of a time limit, and a starved machine needs all of it; give it less work, or a limit that only a hang reaches.".into(),
         (Cause::Calendar, ..) => format!("It fails when today is {}; fake the date in the test, or mend the date arithmetic.", condition.date.as_deref().unwrap_or("today")),
         (Cause::Clock, ..) if condition.same_mtime => "Two close writes can get the same modification time; compare the size or the content too, or set the time with utimes.".into(),
         (Cause::Random, ..) if let Some(draw) = condition.rare_draw => format!("It fails when {}; handle that value, or pass in a seeded source.", draw.describe()),

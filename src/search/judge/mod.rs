@@ -18,7 +18,10 @@ use super::{
 };
 use crate::{
     analysis::{Count, Nature, holds},
-    model::{Cause, Culprit, Finding, Hold, Recipe, Run, Seed, Selection, TestId, Timing, Trigger, Verdict},
+    model::{
+        At, Cause, Culprit, Finding, Hold, HoldTarget, Line, Margin, Phase, Recipe, Run, Seed, Selection, TestId,
+        Timing, Trigger, Verdict,
+    },
     subject::Subject,
 };
 
@@ -53,6 +56,7 @@ impl Judge<'_> {
         let failing = match (&evidence, &case.suspect) {
             (Some(evidence), Some(suspect)) => {
                 self.rest_on(&mut finding, evidence);
+                self.set_margin(&mut finding, case.margin);
                 case.shortest.as_ref().unwrap_or(&suspect.experiment).clone()
             }
             _ => self.rest_on_a_failure(&mut finding)?,
@@ -82,7 +86,7 @@ impl Judge<'_> {
             finding.culprits = lines.filter_map(|hold| self.culprit(hold)).collect();
             return;
         }
-        let culprit = |at: &crate::model::At| {
+        let culprit = |at: &At| {
             let mut held = holds::during(run, test).chain(&run.holds);
             let culprit = match held.find(|hold| (&hold.target, hold.call) == (&at.target, at.call)) {
                 Some(hold) => self.culprit(hold)?,
@@ -93,6 +97,22 @@ impl Judge<'_> {
         finding.culprits = input.pins().filter_map(culprit).collect();
         let passing = evidence::passing_trace(self.ledger, test);
         story::tell(&self.subject.sources, finding, run, passing.as_ref().map(|one| one.run.as_ref()));
+    }
+
+    /// A slow processor slows every line, so its culprit is the one at which the test fails, or else the test's first.
+    fn set_margin(&self, finding: &mut Finding, margin: Option<Margin>) {
+        match margin {
+            Some(Margin::Ms(ms)) => finding.story.margin_ms = Some(ms),
+            Some(Margin::Slowdown(factor)) => {
+                let sources = &self.subject.sources;
+                let Line { file, line } =
+                    finding.story.failed_at.clone().unwrap_or_else(|| sources.start_of(&finding.test));
+                let at = At { target: HoldTarget::Io { file, line, phase: Phase::Load }, call: 1, ms: 0 };
+                finding.culprits = Vec::from_iter(sources.culprit_at(&at).map(|culprit| sources.with_excerpt(culprit)));
+                finding.story.slowdown = Some(factor);
+            }
+            None => {}
+        }
     }
 
     /// Quotes the failure that says most, and gives the experiment that it came from.
@@ -174,8 +194,8 @@ impl Judge<'_> {
         let mut seen = BTreeSet::new();
         let held: Vec<_> = run.holds.iter().filter(|hold| seen.insert(&hold.target)).collect();
         finding.culprits = held.iter().filter_map(|hold| self.culprit(hold)).collect();
-        let footing = |hold: &Hold| self.subject.footing(hold);
-        let nature = holds::nature(&finding.test, run, held.len(), self.ledger.baseline.first(), &footing);
+        let pins: Vec<_> = held.iter().map(|hold| hold.at()).collect();
+        let nature = evidence::nature_under(self.subject, self.ledger, &finding.test, run, &pins);
         if !held.is_empty() && !nature.is_an_artefact() {
             finding.verdict = verdict::of_nature(nature);
         }

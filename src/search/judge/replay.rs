@@ -121,6 +121,7 @@ impl Line {
         self.optional("timezone", condition.timezone.as_ref()).optional("locale", condition.locale.as_ref());
         self.optional("date", condition.date.as_ref()).optional("rare-draw", condition.rare_draw);
         self.0.extend(condition.same_mtime.then(|| "--same-mtime".into()));
+        self.optional("slowdown", condition.slowdown);
         self.optional("workers", condition.workers).optional("random-seed", condition.random)
     }
 

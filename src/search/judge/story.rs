@@ -21,7 +21,7 @@ pub fn tell(sources: &Sources, finding: &mut Finding, failing: &Run, passing: Op
     let beats = beats(sources, failing, &finding.test);
     let overtaking = match culprit.kind {
         SiteKind::Stall => overtaking::of_a_stall(&passing, &beats),
-        SiteKind::Clock | SiteKind::Stream | SiteKind::Draw => None,
+        SiteKind::Clock | SiteKind::Stream | SiteKind::Draw | SiteKind::Port => None,
         _ => overtaking::of_a_delay(&beats),
     };
     let story = &mut finding.story;

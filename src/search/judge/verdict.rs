@@ -72,6 +72,7 @@ pub fn of_nature(nature: Nature) -> Verdict {
     match nature {
         Nature::Real => Verdict::Flaky,
         Nature::Instant | Nature::Unawaited => Verdict::Latent,
+        Nature::Wide => Verdict::Fragile,
         Nature::LateTimer => Verdict::Suspect,
         Nature::Forced | Nature::Slowdown => Verdict::Artefact,
     }

@@ -14,7 +14,7 @@ use crate::{
 /// A run in which the test has no result counts on neither side, so the runs themselves are bounded too.
 const MOST_RUNS: u32 = 40;
 
-/// A suspect that may gate is tried at least `least_runs` times.
+/// A suspect that accuses its test is tried at least `least_runs` times.
 pub async fn run(lab: &Lab<'_, '_>, suspect: &Suspect, least_runs: u32, purpose: Purpose) -> Result<Evidence, Stopped> {
     let (experiment, weigh) = (&suspect.experiment, || evidence::weigh(lab.subject, &lab.ledger(), suspect));
     for _ in 0..MOST_RUNS {
@@ -27,8 +27,8 @@ pub async fn run(lab: &Lab<'_, '_>, suspect: &Suspect, least_runs: u32, purpose:
         }
         let evidence = weigh();
         let side = match evidence.is_shown {
-            true => (nature.may_gate() && count.runs < least_runs).then_some(Side::Suspect),
-            false if !nature.may_gate() => None,
+            true => (nature.accuses() && count.runs < least_runs).then_some(Side::Suspect),
+            false if !nature.accuses() => None,
             false => effort::next_side(count, evidence.contrast),
         };
         let input = match side {

@@ -2,10 +2,12 @@
 
 pub mod confirm;
 mod leak;
+mod margin;
 pub mod order;
 mod passes;
 pub mod scope;
 
+use margin::Surest;
 use passes::Probe;
 
 use super::{
@@ -15,11 +17,8 @@ use super::{
     lab::{Lab, Purpose, Stopped},
 };
 use crate::{
-    analysis::{
-        Nature, effort, holds,
-        overtaking::{self, Beat},
-    },
-    model::{At, Event, Selection, TestId},
+    analysis::{Nature, effort, holds},
+    model::{At, Event, Margin, Selection, TestId},
 };
 
 /// For a failure under the test's own pins, in a scope where it can pass. Gives the pins that are now dealt with: those
@@ -117,11 +116,9 @@ async fn settle(
     let is_own = fewest.input.own_pins().is_some();
     let (mut scope, leaker) = if is_own { (fewest.scope.clone(), None) } else { leak::find(probe, &fewest).await? };
     let pins: Vec<_> = fewest.input.pins().cloned().collect();
-    let sets = match nature.may_gate() {
-        true => {
-            Probe { base: Experiment::control(test, &scope), ..*probe }.surest(pins, margin_ms(test, &fewest)).await?
-        }
-        false => vec![pins],
+    let Surest { sets, margin_ms } = match nature.accuses() {
+        true => margin::surest(&Probe { base: Experiment::control(test, &scope), ..*probe }, &fewest).await?,
+        false => Surest { sets: vec![pins], margin_ms: None },
     };
     case.dismissal = case.dismissal.or(sets.is_empty().then_some(Nature::Forced));
 
@@ -138,8 +135,8 @@ async fn settle(
         }
         if evidence.nature.is_an_artefact() {
             case.dismissal = Some(evidence.nature);
-        } else if evidence.is_shown {
-            case.polluter = leaker;
+        } else if evidence.is_shown && shown_nature(lab, case).is_none_or(|shown| evidence.nature < shown) {
+            (case.polluter, case.margin) = (leaker, margin_ms.map(Margin::Ms));
             accept(lab, case, suspect);
             break;
         }
@@ -155,6 +152,7 @@ pub fn new_suspect(lab: &Lab<'_, '_>, experiment: Experiment) -> Suspect {
 /// Keeps a suspect that has been shown, and tells of it at once if it names a line.
 pub fn accept(lab: &Lab<'_, '_>, case: &mut Case, suspect: Suspect) {
     let names_a_line = suspect.experiment.input.pins().next().is_some();
+    case.margin = case.margin.filter(|margin| names_a_line && matches!(margin, Margin::Ms(_)));
     case.suspect = Some(suspect);
     if let Some(finding) = names_a_line.then(|| with_judge(lab, |judge| judge.finding(case))).flatten() {
         lab.emit(Event::Confirmed(Box::new(finding)));
@@ -164,13 +162,6 @@ pub fn accept(lab: &Lab<'_, '_>, case: &mut Case, suspect: Suspect) {
 pub fn with_judge<T>(lab: &Lab<'_, '_>, ask: impl FnOnce(&Judge) -> T) -> T {
     let recipe = lab.trials().recipe();
     ask(&Judge { subject: lab.subject, recipe, ledger: &lab.ledger() })
-}
-
-/// How late a lone wait had to be, as far as its trace tells.
-fn margin_ms(test: &TestId, failure: &Observation) -> Option<f64> {
-    let [lone] = &Vec::from_iter(failure.input.pins())[..] else { return None };
-    let beats: Vec<_> = failure.run.moments_of(test).into_iter().map(|moment| Beat { moment, place: None }).collect();
-    overtaking::of_a_delay(&beats).filter(|_| lone.target.is_a_wait()).map(|found| found.margin_ms)
 }
 
 /// Delays do not explain a failure, so sees whether it comes by itself.

@@ -1,4 +1,4 @@
-//! The passes that make a failing set of pins simpler: more real first, then fewer, then commoner, then surer.
+//! The passes that make a failing set of pins simpler: more real first, and then fewer.
 //!
 //! A pass takes a failure and gives one that is no less simple. To add one, write it here and call it in `shrink`.
 
@@ -10,7 +10,7 @@ use crate::{
         holds::{self, Footing},
         narrow,
     },
-    model::{At, Hold, HoldTarget, Phase, TestId},
+    model::{At, Hold, TestId},
     search::{
         experiment::{Disturbance, Experiment, Input, Observation},
         lab::{Lab, Purpose, Stopped},
@@ -68,7 +68,7 @@ impl Probe<'_, '_, '_> {
         Input::Exactly(pins.iter().cloned().map(self.wrap).collect())
     }
 
-    fn is_warm(&self, pins: &[At]) -> bool {
+    pub fn is_warm(&self, pins: &[At]) -> bool {
         self.lab.can_repeat(self.test()) && self.input(pins).own_pins().is_some()
     }
 
@@ -129,70 +129,6 @@ impl Probe<'_, '_, '_> {
         }
         Ok((is_one || allows_several).then_some(last))
     }
-
-    /// The sets of pins to confirm, the best first. There are none if the test minds the moved date itself, as one does
-    /// that compares it with a clock that we cannot move.
-    ///
-    /// A commoner event takes the place of a lone pin, and delays move away from the edge at which they only just break
-    /// the test. `margin_ms` is how near that edge the trace shows them to be.
-    pub async fn surest(&self, pins: Vec<At>, margin_ms: Option<f64>) -> Result<Vec<Vec<At>>, Stopped> {
-        let max = self.lab.subject.recipe.range.max;
-        let resized = |length: &dyn Fn(u32) -> u32| -> Vec<_> {
-            pins.iter()
-                .map(|at| At { ms: if at.target.has_length() { length(at.ms) } else { at.ms }, ..at.clone() })
-                .collect()
-        };
-        let longest = pins.iter().filter(|at| at.target.has_length()).map(|at| at.ms).max();
-        let half_as_long_again = resized(&|ms| ms.saturating_add(ms / 2));
-        // Its length only bounds the wait for another answer, which a cold process gives later.
-        if pins.iter().any(|at| at.target.phase() == Some(Phase::Overtaken)) {
-            return Ok(vec![half_as_long_again]);
-        }
-        let is_well_past = margin_ms.zip(longest).is_some_and(|(margin, ms)| margin < 0.6 * f64::from(ms));
-
-        let far_from_any_boundary: Vec<_> = pins.iter().map(without_its_boundary).collect();
-        let mut probes: Vec<_> =
-            (far_from_any_boundary != pins).then(|| far_from_any_boundary.clone()).into_iter().collect();
-        if let [lone] = &pins[..] {
-            let commonest_first: Vec<_> = std::iter::successors(milder(lone), milder).collect();
-            probes.extend(commonest_first.into_iter().rev().map(|at| vec![at]));
-        }
-        let a_fifth_shorter = resized(&|ms| (ms / 5 * 4).max(1));
-        let is_at_full_length = longest.is_some_and(|ms| (max / 5 * 4..=max).contains(&ms));
-        match longest {
-            _ if is_well_past => {}
-            Some(_) if is_at_full_length && margin_ms.is_some() => {}
-            Some(_) if is_at_full_length => probes.push(a_fifth_shorter.clone()),
-            Some(ms) if ms < max => probes.push(resized(&|ms| ms.max(max))),
-            _ => {}
-        }
-
-        let failing: Option<Vec<_>> =
-            self.first_failing(&probes).await?.map(|seen| seen.input.pins().cloned().collect());
-        let mut sets = match failing {
-            Some(set) if set == far_from_any_boundary && set != pins => return Ok(Vec::new()),
-            Some(set) if set == a_fifth_shorter => vec![pins],
-            Some(set) => vec![set, pins],
-            None if is_at_full_length && !is_well_past => vec![half_as_long_again, pins],
-            // In a cold process the sleep that it is to outlast can begin later.
-            None if longest > Some(max) => vec![pins, half_as_long_again],
-            None => vec![pins],
-        };
-        sets.dedup();
-        Ok(sets)
-    }
-}
-
-fn without_its_boundary(at: &At) -> At {
-    At { ms: at.target.phase().and_then(Phase::harmless_head_start).unwrap_or(at.ms), ..at.clone() }
-}
-
-/// A commoner event that `at` includes. If that breaks the test too, it is the truer cause.
-fn milder(at: &At) -> Option<At> {
-    let HoldTarget::Io { file, line, phase } = &at.target else { return None };
-    let phase = phase.milder()?;
-    let target = HoldTarget::Io { file: file.clone(), line: *line, phase };
-    Some(At { target, call: at.call, ms: if phase.has_length() { at.ms } else { 1 } })
 }
 
 /// The pins of `failure` that can have touched `test`.

@@ -2,7 +2,7 @@
 
 use super::Sources;
 use crate::{
-    model::{At, Culprit, Excerpt, Hold, HoldTarget, Line, Phase},
+    model::{At, Culprit, Excerpt, Hold, HoldTarget, Line, Phase, TestId},
     syntax::Lines,
 };
 
@@ -42,11 +42,16 @@ impl Sources {
     /// The start of a word of the line at which no site stands: one that tells of `phase`, or else the first.
     fn io_column(&self, path: &str, line: u32, phase: Phase) -> u32 {
         let words: &[&str] = match phase {
-            Phase::BeforeTimer | Phase::AfterTimer | Phase::Early => &["setTimeout", "setInterval", "sleep", "delay"],
+            Phase::BeforeTimer | Phase::AfterTimer | Phase::Early | Phase::Exact | Phase::Teardown => {
+                &["setTimeout", "setInterval", "sleep", "delay"]
+            }
             Phase::Stall | Phase::NextMs | Phase::SameMs | Phase::NewSecond | Phase::NewDay | Phase::Date => {
                 &["new Date", "Date", "performance", "process.hrtime"]
             }
             Phase::Draw => &["Math.random", "random", "getRandom"],
+            Phase::LateStart => &["spawn", "fork", "exec", "new Worker"],
+            Phase::Emptied => &["writeFile"],
+            Phase::PortTaken => &["listen"],
             Phase::FileTime => &["stat", "lstat", "fstat"],
             _ => &[],
         };
@@ -61,6 +66,14 @@ impl Sources {
         let is_telling =
             |at: &&usize| words.iter().any(|word| text[**at..].iter().take(word.len()).copied().eq(word.chars()));
         free.iter().find(is_telling).or(free.first()).map_or(1, |at| *at as u32 + 1)
+    }
+
+    /// The first line of its file that has the test's title, or else the file's first.
+    pub fn start_of(&self, test: &TestId) -> Line {
+        let (bytes, titles) = (self.bytes(&test.file), test.titles());
+        let title = titles.last().copied().unwrap_or_default();
+        let line = String::from_utf8_lossy(&bytes).lines().position(|line| line.contains(title)).unwrap_or(0);
+        Line { file: test.file.clone(), line: line as u32 + 1 }
     }
 
     pub fn with_excerpt(&self, culprit: Culprit) -> Culprit {

@@ -86,7 +86,8 @@ impl Execution<'_> {
                     instant,
                     unreal,
                     is_unusual: false,
-                    next_timer_ms: None,
+                    timers_ms: Vec::new(),
+                    ms: None,
                     during,
                     execution,
                 });

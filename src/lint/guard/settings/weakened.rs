@@ -84,12 +84,11 @@ fn ranks(config: &Config) -> [(&'static str, &'static str, Option<usize>); 7] {
     }
     let usual = Recipe::default();
     let modes = [Mode::Natural, Mode::Light, Mode::Medium, Mode::Hardcore];
-    let gates = [FailOn::Never, FailOn::Flaky, FailOn::Latent, FailOn::Any];
     let top_levels = [TopLevel::Off, TopLevel::Auto, TopLevel::On];
     let (on_is_more, on_is_less) = ([false, true], [true, false]);
     [
         ("mode", "the mode puts in fewer delays", rank(config.mode.unwrap_or(usual.mode), modes)),
-        ("failOn", "fewer findings fail the run", rank(config.fail_on.unwrap_or_default(), gates)),
+        ("failOn", "fewer findings fail the run", rank(config.fail_on.unwrap_or_default(), FailOn::LAXEST_FIRST)),
         ("topLevel", "fewer modules get delays", rank(config.top_level.unwrap_or(usual.top_level), top_levels)),
         ("io", "I/O is no longer delayed", rank(config.io.unwrap_or(usual.io), on_is_more)),
         ("thorough", "`hunt` is no longer thorough", rank(config.thorough, on_is_more)),
