@@ -6,7 +6,9 @@ const { createRequire } = require('node:module');
 const path = require('node:path');
 const { pathToFileURL } = require('node:url');
 const { add, escapeRegExp, take } = require('../host/argv.cjs');
+const { anyPinned } = require('../host/pins.cjs');
 const { attempt, plan } = require('../host/plan.cjs');
+const { after } = require('../host/time.cjs');
 const suite = require('../suite/index.cjs');
 
 const CONFIG_NAMES = ['vitest', 'vite'].flatMap((tool) => ['ts', 'mts', 'cts', 'js', 'mjs', 'cjs'].map((ending) => `${tool}.config.${ending}`));
@@ -140,6 +142,19 @@ function finish(files, errors) {
   });
 }
 
+/**
+ * An error from a worker that is being torn down counts only if Vitest has yet to report. So it is late by as much.
+ * @param {any} vitest
+ * @param {number} ms
+ */
+function reportLate(vitest, ms) {
+  let { pool } = vitest;
+  const set = (/** @type {any} */ made) => {
+    pool = made && { ...made, runTests: (/** @type {unknown[]} */ ...args) => made.runTests(...args).finally(() => new Promise((resolve) => after(() => resolve(undefined), ms))) };
+  };
+  Object.defineProperty(vitest, 'pool', { get: () => pool, set });
+}
+
 const reporter = {
   onInit: (/** @type {any} */ vitest) =>
     void attempt('vitest', () => {
@@ -147,6 +162,7 @@ const reporter = {
       if (plan.warm) vitest.config.snapshotOptions.updateSnapshot = 'none';
       if (plan.files) vitest.config.sequence.sequencer = Sequencer;
       if (plan.related) vitest.config.related = plan.related.map((file) => file.replaceAll('\\', '/'));
+      if (anyPinned('teardown')) reportLate(vitest, anyPinned('teardown'));
       vitest.projects.forEach(prepare);
     }),
   onTestModuleEnd: (/** @type {any} */ module) => finish([module.task], []),
