@@ -117,6 +117,10 @@ refusesOutside: boolean,
  */
 outsideFiles?: Array<string>, coarseFileTimes: boolean,
 /**
+ * The processor is slow once this file exists.
+ */
+slowsFrom?: string,
+/**
  * In a job's first run, each process also tells what does not change, such as the files that it loads.
  */
 isFirstRun: boolean, tries: Array<TestTries>,
@@ -243,7 +247,7 @@ at: number,
 /**
  * Only in a warm run.
  */
-execution?: number, } | { "e": "test" } & TestEnded | { "e": "tried" } & Execution | { "e": "file", file: string, ok: boolean, } | { "e": "fault" } & Fault | { "e": "uncaught", message: string, } | { "e": "exit", ok: boolean, } | { "e": "reach", key: string, } | { "e": "point", file: string, line: number, } | { "e": "function", key: string, name: string, } | { "e": "hold" } & Held | { "e": "moment" } & Traced | { "e": "chance" } & Offered | { "e": "more_chances" } & During | { "e": "busy", file?: string, } | { "e": "moved_date", file?: string, } | { "e": "outside",
+execution?: number, } | { "e": "test" } & TestEnded | { "e": "tried" } & Execution | { "e": "file", file: string, ok: boolean, } | { "e": "fault" } & Fault | { "e": "uncaught", message: string, } | { "e": "exit", ok: boolean, } | { "e": "reach", key: string, } | { "e": "point", file: string, line: number, } | { "e": "function", key: string, name: string, } | { "e": "hold" } & Held | { "e": "moment" } & Traced | { "e": "chance" } & Offered | { "e": "more_chances" } & During | { "e": "near_a_limit" } & During | { "e": "busy", file?: string, } | { "e": "moved_date", file?: string, } | { "e": "outside",
 /**
  * "connects to localhost:5432"
  */
@@ -332,7 +336,7 @@ began?: number, instant?: boolean, unreal?: Unreal,
 /**
  * It is the other end of an operation than the one that is usually slow.
  */
-unusual?: boolean, nextTimerMs?: number, file?: string, test?: string, execution?: number, };
+unusual?: boolean, timersMs: Array<number>, ms?: number, file?: string, test?: string, execution?: number, };
 
 /**
  * One execution of a test in a warm run has ended.
@@ -390,6 +394,10 @@ high: boolean,
 /**
  * Of several bytes, the last is the extreme one, and not the first.
  */
-last: boolean, };
+last: boolean,
+/**
+ * It is no extreme, and picks what its line picked before. Only draws by a line that has drawn are counted.
+ */
+same: boolean, };
 
-export type Phase = "start" | "finish" | "overtaken" | "stall" | "before_timer" | "after_timer" | "next_ms" | "same_ms" | "early" | "new_second" | "new_day" | "merge" | "split" | "late_write" | "exit_first" | "date" | "file_time" | "draw";
+export type Phase = "start" | "finish" | "overtaken" | "stall" | "before_timer" | "after_timer" | "next_ms" | "same_ms" | "early" | "new_second" | "new_day" | "merge" | "split" | "late_write" | "exit_first" | "late_start" | "emptied" | "teardown" | "in_turn" | "after_write" | "exact" | "real_second" | "port_taken" | "date" | "file_time" | "draw" | "load";
