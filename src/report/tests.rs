@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{file, proof, stored, summary};
-use crate::model::{Cause, Job, Margin, Proof, Report, Rerun, TestId};
+use crate::model::{Cause, Finding, Job, Margin, Proof, Report, Rerun, TestId, Verdict};
 
 /// A report with a finding of each verdict.
 fn sample() -> Report {
@@ -18,6 +18,14 @@ fn rendered(name: &str) -> String {
 #[test]
 fn the_terminal_report() {
     insta::assert_snapshot!(summary::text(&sample()));
+}
+
+#[test]
+fn fifty_fragile_tests_fit_a_screen() {
+    let fragile = sample().findings.into_iter().find(|finding| finding.verdict == Verdict::Fragile).unwrap();
+    let numbered = |n: u32| Finding { test: TestId::new("a.test.js", &n.to_string()), ..fragile.clone() };
+    let text = summary::text(&Report { findings: (0..50).map(numbered).collect(), ..sample() });
+    assert!(text.lines().count() <= 30 && text.contains("45 more"), "{text}");
 }
 
 #[test]

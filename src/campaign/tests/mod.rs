@@ -3,6 +3,7 @@
 mod accuracy;
 mod cost;
 mod honesty;
+mod margins;
 mod simulator;
 mod verdicts;
 

@@ -67,6 +67,8 @@ pub enum Behaviour {
     LosesOnce(Race),
     /// It loses this race, and in a warm process it also fails when the wait on that other line is late.
     Misleads(Race, u32),
+    /// It uses up its time limit on a processor that is this many times slower.
+    Computes(f64),
     /// Any forced delay breaks it.
     NeedsNoPause,
     /// It fails whenever [`OTHER_SOURCE`] holds our text.
@@ -208,6 +210,7 @@ impl Simulator {
                 ending.has_lost_its_race || tries.is_warm && own.into_iter().flatten().any(is_there)
             }
             Behaviour::FailsAtRandom(rate) => self.luck.f64() < rate,
+            Behaviour::Computes(factor) => trial.condition.slowdown.is_some_and(|slowdown| slowdown >= factor),
             Behaviour::NeedsNoPause => ending.had_a_forced_delay,
             Behaviour::ReadsSource => has_text(trial, OTHER_SOURCE),
             Behaviour::PollutedBy(title) => process.run.order.iter().any(|earlier| earlier.name == title),
@@ -261,6 +264,7 @@ impl Simulator {
             return Ending::default();
         }
         process.run.busy_files.extend(is_traced.then(|| test.file.clone()));
+        process.run.near_a_limit.extend((is_control && matches!(does, Behaviour::Computes(_))).then(|| test.clone()));
         let mut unseen = Run::default();
         execution.play(&mut self.luck, if is_traced { &mut process.run } else { &mut unseen })
     }
