@@ -18,7 +18,8 @@ const { stallAt } = require('./stall.cjs');
 
 /** Tells the preload of a new process or thread how long to stand still. */
 const STARTS_LATE = 'FLAKE_MONSTER_STARTS_LATE';
-/** These wait their turn behind a message that is late. */
+const ON_EXIT = Object.getOwnPropertySymbols(threads.Worker.prototype).find((symbol) => symbol.description === 'kOnExit');
+/** These wait their turn behind one that is late. */
 const IN_ORDER = ['message', 'messageerror', 'error', 'disconnect', 'exit', 'close'];
 
 /** @type {(detail: string, below: Function) => import('../host/caller.cjs').Caller | undefined} */
@@ -44,22 +45,41 @@ function lateness(caller) {
  * @param {import('../host/caller.cjs').Caller} caller
  */
 function slowToHear(other, events, caller) {
-  const { emit } = other;
-  /** @type {[string, ...unknown[]][] | undefined} */
+  /** @type {(() => unknown)[] | undefined} */
   let queue;
+  let isTelling = false;
+  /** @param {() => unknown} tell */
+  const atOnce = (tell) => {
+    isTelling = true;
+    try {
+      return tell();
+    } finally {
+      isTelling = false;
+    }
+  };
   const flush = () => {
     const held = queue ?? [];
     queue = undefined;
-    held.forEach((args) => emit.apply(other, args));
+    held.forEach(atOnce);
   };
-  override(other, 'emit', (/** @type {[string, ...unknown[]]} */ ...args) => {
-    if (queue && IN_ORDER.includes(args[0])) return Boolean(queue.push(args));
-    const delay = events.includes(args[0]) && delayFor(caller, 'finish', true, 'ended');
-    if (!delay) return emit.apply(other, args);
-    queue = [args];
+  /** @type {(tell: () => unknown, canBeLate: boolean) => unknown} */
+  const inTurn = (tell, canBeLate) => {
+    if (isTelling) return tell();
+    if (queue) return Boolean(queue.push(tell));
+    const delay = canBeLate && delayFor(caller, 'finish', true, 'ended');
+    if (!delay) return atOnce(tell);
+    queue = [tell];
     delay(flush);
     return true;
+  };
+  const { emit } = other;
+  override(other, 'emit', (/** @type {[string, ...unknown[]]} */ ...args) => {
+    const tell = () => emit.apply(other, args);
+    return IN_ORDER.includes(args[0]) ? inTurn(tell, events.includes(args[0])) : tell();
   });
+  // A worker drops its listeners as it tells of its exit, so that whole step waits.
+  const onExit = ON_EXIT && Reflect.get(other, ON_EXIT);
+  if (onExit) override(other, ON_EXIT, (/** @type {unknown[]} */ ...args) => inTurn(() => onExit.apply(other, args), true));
 }
 
 /** @type {import('../host/intercept.cjs').Trap} */
@@ -78,7 +98,7 @@ function construct(original, args, maker) {
   if (ms) process.env[STARTS_LATE] = String(ms);
   try {
     const worker = Reflect.construct(original, args, maker);
-    if (caller) slowToHear(worker, ['message', 'error', 'exit'], caller);
+    if (caller && ON_EXIT) slowToHear(worker, ['message', 'error'], caller);
     return worker;
   } finally {
     delete process.env[STARTS_LATE];
