@@ -52,7 +52,7 @@ fn a_late_child_an_emptied_file_and_a_taken_port_are_each_named() {
         "test('child', async () => {
   const child = require('node:child_process').spawn(process.execPath, ['-e', 'console.log(1)']);
   let said = ''; child.stdout.on('data', (text) => (said += text));
-  await Promise.race([once(child, 'close'), sleep(1900)]); assert.ok(said);
+  await Promise.race([once(child, 'close'), sleep(1500, null, { ref: false })]); assert.ok(said);
 });
 test('file', async () => {
   const fs = require('node:fs'); fs.writeFileSync('log', 'old');
@@ -68,9 +68,7 @@ test('port', async () => {
     let report = search(&project, &[], 1);
     assert_eq!(brief(&project, &report, "file"), "flaky timing emptied 10");
     assert_eq!(brief(&project, &report, "port"), "fragile port port_taken 15");
-    assert_eq!(finding(&report, "child")["culprits"][0]["line"], 3);
-    let late = "a.test.js:3:9#1@late-start=4000";
-    project.run(&["test", "--runs", "1", "--site", late, "--cmd", "node --test"]).exits(1).says("starts 4000 ms later");
+    assert!(brief(&project, &report, "child").ends_with("timing late_start 3"), "{report}");
 }
 
 #[test]

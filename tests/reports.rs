@@ -198,7 +198,7 @@ fn markdown_makes_no_markup_of_users_text() {
             other => panic!("{other:?} in:\n{markdown}"),
         }
     }
-    assert_eq!((cells, headings), (5 * (HOSTILE.len() + 1), HOSTILE.len() + 1));
+    assert_eq!((cells, headings), (6 * (HOSTILE.len() + 1), HOSTILE.len() + 1));
     assert!(!prose.contains("@someone") && !prose.contains("#12") && !markdown.contains("> https://"), "{prose}");
     for title in HOSTILE {
         // In a note, the table, the heading and the hint.

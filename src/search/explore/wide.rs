@@ -20,7 +20,7 @@ pub fn of(chances: &[&Chance], control: &Run, usual: &[Flip], max_delay_ms: u32)
     };
     let pin = |chance: &Chance, ms| At { target: chance.target.clone(), call: chance.call, ms };
     let past_its_timers = |chance: &&Chance| {
-        let due = *chance.timers_ms.last().filter(|due| **due > max_delay_ms / 5 * 4)?;
+        let due = last_timer(chances, chance).filter(|due| *due > max_delay_ms / 5 * 4)?;
         (is_stall(chance) || is_real_wait(chance)).then_some(())?;
         has_anything_before(control, chance, due).then(|| pin(chance, (due + LEAST_SLACK_MS.max(due / 8)).min(widest)))
     };
@@ -32,6 +32,13 @@ pub fn of(chances: &[&Chance], control: &Run, usual: &[Flip], max_delay_ms: u32)
     // A bound on elapsed time has no timer, and the last read of the clock is the likeliest to end it.
     pins.extend(chances.iter().rfind(|one| one.target.phase() == Some(Phase::Stall)).map(|read| pin(read, widest)));
     pins.into_iter().map(|at| Flip { family: Family::Wide, pins: vec![at], span_ms: None }).collect()
+}
+
+/// The limit on a child's start is mostly set just after that start.
+fn last_timer(chances: &[&Chance], chance: &Chance) -> Option<u32> {
+    let is_a_start = chance.target.phase() == Some(Phase::LateStart);
+    let later = chances.iter().copied().filter(|other| is_a_start && other.span_ms.1 > chance.span_ms.1);
+    later.chain([chance]).filter_map(|one| one.timers_ms.last().copied()).max()
 }
 
 /// Whether the timer can overtake anything. A sleep with nothing beside it only ends later.
