@@ -29,6 +29,8 @@ pub fn of(chances: &[&Chance], control: &Run, usual: &[Flip], max_delay_ms: u32)
         |at: &At| usual.iter().any(|flip| flip.family == Family::PastASleep && flip.is_among(std::slice::from_ref(at)));
     pins.retain(|at| !is_tried(at));
     let mut pins: Vec<_> = pins.iter().step_by(pins.len().div_ceil(MOST_FLIPS).max(1)).cloned().collect();
+    // A wait that turns out to race a sleep gets the graver verdict.
+    pins.sort_by_key(|at| !at.target.is_a_wait());
     // A bound on elapsed time has no timer, and the last read of the clock is the likeliest to end it.
     pins.extend(chances.iter().rfind(|one| one.target.phase() == Some(Phase::Stall)).map(|read| pin(read, widest)));
     pins.into_iter().map(|at| Flip { family: Family::Wide, pins: vec![at], span_ms: None }).collect()
