@@ -1,6 +1,6 @@
 // What the benchmarks share. FM names the binary, BASELINE an earlier build of it,
 // and PEER the executable of FlakeMonster 0.4.6.
-import { execFileSync, spawnSync } from 'node:child_process';
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
@@ -54,10 +54,11 @@ export function published(spec) {
  * @param {string} program
  * @param {string[]} args
  * @param {string} cwd
+ * @param {number} [limitSeconds] it then gets SIGTERM
  */
-export function timed(program, args, cwd) {
+export function timed(program, args, cwd, limitSeconds) {
   const start = performance.now();
-  const result = spawnSync(program, args, { cwd, encoding: 'utf8', maxBuffer: 1 << 30 });
+  const result = spawnSync(program, args, { cwd, encoding: 'utf8', maxBuffer: 1 << 30, timeout: limitSeconds && Math.ceil(1000 * limitSeconds) });
   return { ...result, seconds: (performance.now() - start) / 1000 };
 }
 
@@ -70,6 +71,20 @@ export function timed(program, args, cwd) {
 export function weighed(program, args, cwd) {
   const result = timed('/usr/bin/time', ['-f', '%M', program, ...args], cwd);
   return { ...result, megabytes: Number(result.stderr.trim().split('\n').at(-1)) / 1024 };
+}
+
+/**
+ * Does the work while twice as many loops as there are cores keep the machine busy.
+ * @template T
+ * @param {() => T} work
+ */
+export function underLoad(work) {
+  const loops = Array.from({ length: 2 * os.availableParallelism() }, () => spawn(process.execPath, ['-e', 'for (;;);']));
+  try {
+    return work();
+  } finally {
+    for (const loop of loops) loop.kill();
+  }
 }
 
 /** @param {number[]} values */

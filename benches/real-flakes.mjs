@@ -1,17 +1,21 @@
 #!/usr/bin/env node
-// Runs the default command on each flaky test of real-flakes.json, before its fix and at it.
+// Tries each flaky test of real-flakes.json, with three minutes for each step. Names on the command line narrow the list,
+// and STEPS names some of: search (`test`, then `hunt`), why, reruns (plain ones under load, for as long as the search
+// took), and fixed (`test` at the fix).
 // SUBJECTS is a folder that holds `<name>/before` and `<name>/after`. A missing one is fetched; install its
-// dependencies as that project says, and run this again. Names on the command line narrow the list.
+// dependencies as that project says, and run this again.
 import fs from 'node:fs';
 import path from 'node:path';
-import { FM, REPOSITORY, checkout, timed } from './lib.mjs';
+import { FM, REPOSITORY, checkout, timed, underLoad } from './lib.mjs';
 
 /**
- * @typedef {{ name: string, repository: string, before: string, fix: string, kind: string, tests: string[], command: string, folder?: string }} Flake
+ * @typedef {{ name: string, repository: string, before: string, fix: string, kind: string, tests: string[], file: string, command: string, folder?: string }} Flake
  * @typedef {{ verdict: string, cause: string, test: { name: string }, polluter?: { name: string }, culprits: { file: string, line: number, phase?: string }[] }} Finding
  */
 
 const GATING = ['flaky', 'latent', 'unexplained'];
+const LIMIT_SECONDS = 180;
+const steps = (process.env.STEPS ?? 'search,why,reruns,fixed').split(',');
 const names = process.argv.slice(2);
 /** @type {Flake[]} */
 const all = JSON.parse(fs.readFileSync(path.join(REPOSITORY, 'benches/real-flakes.json'), 'utf8'));
@@ -23,33 +27,62 @@ const folderOf = (flake, side) => checkout(`${flake.name}/${side}`, flake.reposi
 /** @type {(flake: Flake, side: 'before' | 'after') => boolean} */
 function isInstalled(flake, side) {
   const cwd = folderOf(flake, side);
-  if (fs.existsSync(path.join(cwd, 'node_modules'))) return true;
+  if (fs.existsSync(path.join(cwd, 'node_modules')) || fs.existsSync(path.join(cwd, flake.folder ?? '', 'node_modules'))) return true;
   console.log(`install the dependencies of ${cwd}`);
   return false;
 }
 
+/** @type {(flake: Flake, side: 'before' | 'after') => string} */
+const placeOf = (flake, side) => path.join(folderOf(flake, side), flake.folder ?? '');
+
 /**
- * The gating findings. Only `hunt` varies randomness, so that is the default command for such a flake.
- * @type {(flake: Flake, side: 'before' | 'after') => Finding[]}
+ * Prints a job's findings, and gives those that accuse a test of the fix. Whether one has the true cause is for the reader.
+ * @type {(flake: Flake, side: 'before' | 'after', words: string[], limitSeconds?: number) => { accused: Finding[], seconds: number }}
  */
-function gating(flake, side) {
-  const job = flake.kind === 'random' ? 'hunt' : 'test';
-  const ran = timed(FM, [job, '--seed', process.env.SEED ?? '1', '--json', '--cmd', flake.command], path.join(folderOf(flake, side), flake.folder ?? ''));
+function job(flake, side, words, limitSeconds = LIMIT_SECONDS) {
+  const ran = timed(FM, [...words, '--seed', process.env.SEED ?? '1', '--json', '--cmd', flake.command], placeOf(flake, side), limitSeconds);
   /** @type {{ findings: Finding[], totalRuns: number }} */
   const { findings, totalRuns } = ran.stdout ? JSON.parse(ran.stdout) : { findings: [], totalRuns: 0 };
-  console.log(`${flake.name} ${side}: ${job} exits ${ran.status}, ${totalRuns} runs, ${ran.seconds.toFixed(0)} s`);
+  console.log(`${flake.name} ${side}: ${words[0]} exits ${ran.status}, ${totalRuns} runs, ${ran.seconds.toFixed(0)} s`);
   if (Number(ran.status) > 1) console.log(ran.stderr.trim().split('\n').slice(-3).join('\n'));
   for (const { verdict, cause, test, culprits } of findings) {
     console.log(`  ${verdict}, ${cause}: ${test.name} ${culprits.map(({ file, line, phase }) => `${file}:${line}${phase ? `@${phase}` : ''}`).join(' ')}`);
   }
-  return findings.filter(({ verdict }) => GATING.includes(verdict));
+  const isOfTheFix = (/** @type {Finding} */ { test, polluter }) => flake.tests.some((title) => test.name.includes(title) || polluter?.name.includes(title));
+  const accuses = (/** @type {Finding} */ { verdict, cause }) => (side === 'before' ? cause !== 'unknown' && [...GATING, 'fragile'].includes(verdict) : GATING.includes(verdict));
+  return { accused: findings.filter(isOfTheFix).filter(accuses), seconds: ran.seconds };
+}
+
+/** @param {Flake} flake */
+function search(flake) {
+  const first = job(flake, 'before', ['test']);
+  if (first.accused.length > 0 || first.seconds >= LIMIT_SECONDS) return first;
+  const second = job(flake, 'before', ['hunt'], LIMIT_SECONDS - first.seconds);
+  return { ...second, seconds: first.seconds + second.seconds };
+}
+
+/** @type {(flake: Flake, seconds: number) => boolean} */
+function failsUnderLoad(flake, seconds) {
+  for (let runs = 1, spent = 0; ; runs++) {
+    const ran = timed('sh', ['-c', flake.command], placeOf(flake, 'before'));
+    spent += ran.seconds;
+    if (ran.status === 0 && spent < seconds) continue;
+    console.log(`${flake.name} before: ${ran.status === 0 ? `${runs} reruns pass` : `rerun ${runs} fails`} under load`);
+    for (const line of `${ran.stdout}${ran.stderr}`.match(/^\s*(●|FAIL|not ok) .*/gm)?.slice(0, 4) ?? []) console.log(`  ${line.trim()}`);
+    return ran.status !== 0;
+  }
 }
 
 if (flakes.flatMap((flake) => [isInstalled(flake, 'before'), isInstalled(flake, 'after')]).includes(false)) process.exit(2);
 const results = flakes.map((flake) => {
-  const isFixed = (/** @type {Finding} */ { test, polluter }) => flake.tests.some((title) => test.name.endsWith(title) || polluter?.name.endsWith(title));
-  const [before, after] = [gating(flake, 'before'), gating(flake, 'after')];
-  return { found: before.some(isFixed), stays: after.some(isFixed), gates: after.length > 0 };
+  const searched = steps.includes('search') ? search(flake) : undefined;
+  return {
+    search: Boolean(searched?.accused.length),
+    why: steps.includes('why') && job(flake, 'before', ['why', `${flake.file.split(' ')[0]}::${flake.tests[0]}`]).accused.length > 0,
+    reruns: steps.includes('reruns') && underLoad(() => failsUnderLoad(flake, searched?.seconds ?? LIMIT_SECONDS)),
+    fixed: steps.includes('fixed') && job(flake, 'after', ['test']).accused.length > 0,
+  };
 });
-const count = (/** @type {'found' | 'stays' | 'gates'} */ key) => results.filter((result) => result[key]).length;
-console.log(`found ${count('found')} of ${flakes.length}; after the fix, ${count('stays')} of those tests and ${count('gates')} files still gate`);
+for (const step of /** @type {(keyof typeof results[0])[]} */ (steps)) {
+  console.log(`${step}: ${results.filter((result) => result[step]).length} of ${flakes.length} are accused`);
+}

@@ -1,21 +1,14 @@
 #!/usr/bin/env node
 // What a whole `test` costs on real suites, in plain runs of the same suite. Each argument is `folder=command`, with
 // dependencies installed. With LOAD set, each accused test is then run that many times, undisturbed, under load.
-import { spawn } from 'node:child_process';
-import os from 'node:os';
-import { FM, median, timed } from './lib.mjs';
+import { FM, median, timed, underLoad } from './lib.mjs';
 
-/** @typedef {{ verdict: string, test: { file: string, name: string }, culprits: { file: string, line: number, phase?: string }[] }} Finding */
+/** @typedef {{ verdict: string, marginMs?: number, test: { file: string, name: string }, culprits: { file: string, line: number, phase?: string }[] }} Finding */
 
-/**
- * Counts the failures of these tests while twice as many loops as there are cores keep the machine busy.
- * @type {(cwd: string, command: string, accused: Finding[]) => void}
- */
-function underLoad(cwd, command, accused) {
-  const loops = Array.from({ length: 2 * os.availableParallelism() }, () => spawn(process.execPath, ['-e', 'for (;;);']));
+/** @type {(cwd: string, command: string, accused: Finding[]) => void} */
+function countOwnFailures(cwd, command, accused) {
   const only = accused.flatMap(({ test }) => ['--only', `${test.file}::${test.name}`]);
-  const ran = timed(FM, ['tally', '--runs', String(process.env.LOAD), '--json', '--cmd', command, ...only], cwd);
-  for (const loop of loops) loop.kill();
+  const ran = underLoad(() => timed(FM, ['tally', '--runs', String(process.env.LOAD), '--json', '--cmd', command, ...only], cwd));
   const { findings } = JSON.parse(ran.stdout);
   console.log(`  under load, ${findings.length} of ${accused.length} fail by themselves`);
   for (const { test, trigger } of findings) console.log(`    ${trigger.failures}/${trigger.runs}: ${test.name}`);
@@ -32,11 +25,11 @@ const costs = process.argv.slice(2).map((subject) => {
   const { totalRuns, analysis, findings } = JSON.parse(whole.stdout);
   const cost = whole.seconds / plain;
   console.log(`${cwd}: ${analysis.totalTests} tests, plain ${plain.toFixed(1)} s, the whole test ${cost.toFixed(1)}x, in ${totalRuns} runs`);
-  for (const { verdict, test, culprits } of findings) {
-    console.log(`  ${verdict}: ${test.name} ${culprits.map(({ file, line, phase }) => `${file}:${line}${phase ? `@${phase}` : ''}`).join(' ')}`);
+  for (const { verdict, test, culprits, marginMs } of findings) {
+    console.log(`  ${verdict}${marginMs ? ` at ${marginMs} ms` : ''}: ${test.name} ${culprits.map(({ file, line, phase }) => `${file}:${line}${phase ? `@${phase}` : ''}`).join(' ')}`);
   }
   const accused = findings.filter(({ verdict }) => ['flaky', 'latent'].includes(verdict));
-  if (process.env.LOAD && accused.length > 0) underLoad(cwd, command, accused);
+  if (process.env.LOAD && accused.length > 0) countOwnFailures(cwd, command, accused);
   return cost;
 });
 console.log(`median ${median(costs).toFixed(1)}x, worst ${Math.max(...costs).toFixed(1)}x`);
