@@ -184,6 +184,19 @@ fn vitest_in_browser_mode() {
 }
 
 #[test]
+fn a_browser_project_whose_files_do_not_run_leaves_the_others_to_be_explored() {
+    let project = Project::fixture("browser").with_tools();
+    project.write("pages.config.js", project.read("vitest.config.js").replace("'test/*.js'", "'pages/*.js'"));
+    project.write("vitest.config.js", "export default { test: { projects: ['./pages.config.js', { test: { name: 'unit', include: ['unit/*.js'] } }] } };");
+    project.write(
+        "unit/a.js",
+        "import { test } from 'vitest';\ntest('naps', () => new Promise((wake) => setTimeout(wake, 5)));",
+    );
+    let report = project.run(&["test", "--runs", "1", "--json", "--cmd", "vitest run unit"]).exits(0).json();
+    assert_eq!(report["explored"]["inFull"], 1);
+}
+
+#[test]
 fn a_suite_that_our_hooks_break_is_run_without_them_and_not_blamed() {
     let project = suite("node-test-esm");
     let command = r#"case "$NODE_OPTIONS" in *preload*) exit 1;; esac; node --test"#;

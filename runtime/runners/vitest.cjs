@@ -75,15 +75,18 @@ class Sequencer {
   }
 }
 
+/** Their names. A command may run none of their files. @type {Set<string>} */
+const browserProjects = new Set();
+
 /** @param {any} project */
 function prepare({ config }) {
   if (config.retry) suite.note('retries');
   config.retry = 0;
-  if (!config.browser?.enabled) return config.setupFiles.unshift(path.join(__dirname, 'vitest-setup.mts'));
+  if (!config.browser?.enabled) return void config.setupFiles.unshift(path.join(__dirname, 'vitest-setup.mts'));
   // A page cannot load our setup file.
   const titles = plan.tests?.map(([, name]) => `${escapeRegExp(name.split(' > ').at(-1) ?? '')}$`);
   if (titles) config.testNamePattern = new RegExp(titles.join('|'));
-  return suite.note('browser');
+  browserProjects.add(config.name || '');
 }
 
 /** @type {Set<unknown>} */
@@ -106,6 +109,7 @@ function timeLimitOf({ errors, duration } = {}) {
 function reportFile(file) {
   if (reported.has(file.id)) return;
   reported.add(file.id);
+  if (browserProjects.has(file.projectName || '')) suite.note('browser');
   const where = path.normalize(file.filepath);
   const visit = (/** @type {any} */ task, /** @type {string[]} */ titles) => {
     const { state, errors, duration, retryCount } = task.result ?? {};
