@@ -54,11 +54,10 @@ export function published(spec) {
  * @param {string} program
  * @param {string[]} args
  * @param {string} cwd
- * @param {number} [limitSeconds] it then gets SIGTERM
  */
-export function timed(program, args, cwd, limitSeconds) {
+export function timed(program, args, cwd) {
   const start = performance.now();
-  const result = spawnSync(program, args, { cwd, encoding: 'utf8', maxBuffer: 1 << 30, timeout: limitSeconds && Math.ceil(1000 * limitSeconds) });
+  const result = spawnSync(program, args, { cwd, encoding: 'utf8', maxBuffer: 1 << 30 });
   return { ...result, seconds: (performance.now() - start) / 1000 };
 }
 

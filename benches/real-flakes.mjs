@@ -40,7 +40,7 @@ const placeOf = (flake, side) => path.join(folderOf(flake, side), flake.folder ?
  * @type {(flake: Flake, side: 'before' | 'after', words: string[], limitSeconds?: number) => { accused: Finding[], seconds: number }}
  */
 function job(flake, side, words, limitSeconds = LIMIT_SECONDS) {
-  const ran = timed(FM, [...words, '--seed', process.env.SEED ?? '1', '--json', '--cmd', flake.command], placeOf(flake, side), limitSeconds);
+  const ran = timed('timeout', ['--preserve-status', String(limitSeconds), FM, ...words, '--seed', process.env.SEED ?? '1', '--json', '--cmd', flake.command], placeOf(flake, side));
   /** @type {{ findings: Finding[], totalRuns: number }} */
   const { findings, totalRuns } = ran.stdout ? JSON.parse(ran.stdout) : { findings: [], totalRuns: 0 };
   console.log(`${flake.name} ${side}: ${words[0]} exits ${ran.status}, ${totalRuns} runs, ${ran.seconds.toFixed(0)} s`);
