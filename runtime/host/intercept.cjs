@@ -22,7 +22,7 @@ function intercept(owner, name, apply) {
 /**
  * Defines a method that no assertion on the object will see.
  * @param {object} object
- * @param {string} name
+ * @param {string | symbol} name
  * @param {Function} value
  */
 function override(object, name, value) {
