@@ -411,6 +411,10 @@ impl Visit for Walker<'_> {
                         let site = walker.next_site(SiteKind::Entry);
                         walker.add(Form::ArrowBody(Self::wrapped(body)), Some(site), range_of(body).start);
                     }
+                    // A framework waits for a lazy import, out of our sight.
+                    if !node.is_async && waits::is_import(body) && !walker.is_ignored(body) {
+                        walker.natural(SiteKind::Then, Wait::Then, body, range_of(body).start);
+                    }
                     body.visit_with(walker);
                 }
             }

@@ -61,6 +61,7 @@ fn a_function_that_may_return_a_promise_has_not_finished_at_once() {
 fn sites_are_where_a_delay_means_something() {
     let cases = [
         ("arrow body", "f = async () => await a()", "EA"),
+        ("a lazy import", "a = lazy(() => import('a')); b = lazy(() => import('b').then(c))", "TT"),
         ("for await", "async function f() { for await (a of b) c() }", "EA"),
         ("switch", "async function f() { switch (a) { case 1: b(); break; } }", "ESS"),
         ("sync inside async", "async function f() { a(() => { b(); }); class C { static { d(); } } }", "ES"),

@@ -16,6 +16,10 @@ pub fn is_no_operation(expr: &Expr) -> bool {
     }
 }
 
+pub fn is_import(expr: &Expr) -> bool {
+    names::bare(expr).as_call().is_some_and(|call| call.callee.is_import())
+}
+
 /// Whether `expr` makes a promise that the program settles itself: `Promise.resolve()`, or a
 /// `new Promise` that puts its `resolve` away for later, as locks and queues do.
 pub fn is_hand_off(expr: &Expr) -> bool {

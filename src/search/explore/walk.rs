@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     analysis::{Nature, effort, holds, sleeps::Reach},
-    model::{At, Happening, Run, Selection},
+    model::{At, Happening, HoldTarget, Run, Selection},
     runner::Ability,
     search::{
         case::Case,
@@ -104,7 +104,7 @@ impl<'w, 'l, 'a> Walk<'w, 'l, 'a> {
         if let Some(failure) = put_off.filter(|_| leads == 0) {
             shrink::follow_a_try(lab, case, &failure, &[], false).await?;
         }
-        self.is_full &= self.waiting.iter().all(|flip| flip.family == Family::Wide) && self.first_time_only.is_empty();
+        self.is_full &= self.waiting.iter().chain(&self.first_time_only).all(|flip| flip.family == Family::Wide);
         self.is_full |= shrink::shown_nature(lab, case).is_some_and(Nature::may_gate);
         for pins in std::mem::take(&mut self.leaking) {
             let with_the_next =
@@ -163,8 +163,11 @@ impl<'w, 'l, 'a> Walk<'w, 'l, 'a> {
         }
         let (run, pins) = (&seen.run, made.pins());
         let was_missed = |flip: &&Flip| run.holds.iter().all(|hold| hold.target != flip.pins[0].target);
-        let missed: Vec<_> =
-            made.flips.iter().filter(|flip| flip.family.is_a_lone_wait()).filter(was_missed).cloned().collect();
+        let is_a_wait = |flip: &&Flip| {
+            flip.family.is_a_lone_wait()
+                || flip.family == Family::Wide && matches!(flip.pins[0].target, HoldTarget::Source(_))
+        };
+        let missed: Vec<_> = made.flips.iter().filter(is_a_wait).filter(was_missed).cloned().collect();
         match seen.fidelity {
             Fidelity::Warm => self.first_time_only.extend(missed),
             _ => self.is_full &= missed.is_empty() && run.passed(&case.test),

@@ -22,7 +22,9 @@ pub fn of(chances: &[&Chance], control: &Run, usual: &[Flip], max_delay_ms: u32)
     let past_its_timers = |chance: &&Chance| {
         let due = last_timer(chances, chance).filter(|due| *due > max_delay_ms / 5 * 4)?;
         (is_stall(chance) || is_real_wait(chance)).then_some(())?;
-        has_anything_before(control, chance, due).then(|| pin(chance, (due + LEAST_SLACK_MS.max(due / 8)).min(widest)))
+        // A warm process may have the wait's result at hand.
+        let ms = due + (chance.span_ms.1 - chance.span_ms.0) as u32 + LEAST_SLACK_MS.max(due / 8);
+        has_anything_before(control, chance, due).then(|| pin(chance, ms.min(widest)))
     };
     let mut pins: Vec<_> = chances.iter().filter_map(past_its_timers).collect();
     let is_tried =
