@@ -9,7 +9,7 @@ const { callerOf } = require('../host/caller.cjs');
 const chances = require('../host/chances.cjs');
 const clock = require('../host/clock.cjs');
 const { intercept } = require('../host/intercept.cjs');
-const { lastLine } = require('../host/origin.cjs');
+const { lastLine, lastWait } = require('../host/origin.cjs');
 const { plan } = require('../host/plan.cjs');
 const { now, wallNow } = require('../host/time.cjs');
 const { addStage } = require('./io/arrivals.cjs');
@@ -20,10 +20,12 @@ const SECOND_MS = 1000;
 /** Each try waits for a real second, so a test gets only this many. */
 const MOST_OFFERS = 3;
 const LONGEST_HEAD_START_MS = 900;
+/** A test that runs alone and cold comes to its step this much later. */
+const SLACK_IN_DELAYS = 3;
 const RealDate = Date;
 
 /** @typedef {{ point: points.Point, isRequest: boolean, atMs: number }} Step */
-const fresh = () => ({ began: now(), steps: /** @type {Step[]} */ ([]), tellsTheTime: false, boundary: 0 });
+const fresh = () => ({ began: now(), steps: /** @type {Step[]} */ ([]), tellsTheTime: false, boundary: 0, wait: lastWait() });
 let test = fresh();
 /** @type {WeakSet<object>} */
 const overheard = new WeakSet();
@@ -43,7 +45,7 @@ function step(point, isRequest) {
   if (!ms || left <= 0) return;
   points.record(point, PHASE, ms);
   // A whole second's head start asks for a like stall with no boundary, which shows whether the test minds that alone.
-  clock.stall(ms < SECOND_MS ? left + 1 : 2 * plan.max);
+  clock.stall(ms < SECOND_MS ? left + 1 : SLACK_IN_DELAYS * plan.max);
 }
 
 /** @type {import('../host/intercept.cjs').Trap} */
@@ -54,8 +56,11 @@ function write(original, socket, args) {
     if (!overheard.has(socket)) addStage(socket, (next) => ({ take: (chunk) => ((test.tellsTheTime ||= hasTheTime(chunk)), next(chunk)), flush() {} }));
     overheard.add(socket);
   }
-  // The writes that a client gathers into one request are one step.
-  if (socket.writableLength === 0) step(points.pass('second', callerOf(write, true) ?? lastLine()), true);
+  // The writes that a client gathers into one request are one step. So are those that it makes for one wait, since only
+  // a pool's first request logs in.
+  const [caller, wait] = [callerOf(write, true), lastWait()];
+  if (socket.writableLength === 0 && (caller || wait !== test.wait)) step(points.pass('second', caller ?? lastLine()), true);
+  test.wait = wait;
   return Reflect.apply(original, socket, args);
 }
 
@@ -71,7 +76,7 @@ function end() {
   const followers = steps.slice(1).map((one, before) => ({ ...one, changesSide: one.isRequest !== steps[before].isRequest }));
   const worthy = followers.filter((one) => one.changesSide || (one.isRequest && tellsTheTime)).reverse();
   for (const { point, atMs } of worthy.sort((one, other) => Number(other.changesSide) - Number(one.changesSide)).slice(0, MOST_OFFERS)) {
-    points.offer(point, PHASE, Math.min(Math.round(1.5 * atMs) + plan.max, LONGEST_HEAD_START_MS));
+    points.offer(point, PHASE, Math.min(Math.round(1.5 * atMs) + SLACK_IN_DELAYS * plan.max, LONGEST_HEAD_START_MS));
   }
   test = fresh();
 }

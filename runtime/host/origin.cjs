@@ -79,10 +79,12 @@ function describe(origin) {
 
 /** The user's line that last began to wait. It stands for what a library goes on to do with none behind it. */
 const lastLine = () => lastCallers?.lines()[0];
+/** Another object for each wait that begins. */
+const lastWait = () => lastCallers;
 
 function reset() {
   earlierWaits.clear();
   lastCallers = undefined;
 }
 
-module.exports = { describe, lastLine, ofOperation, ofWait, requests, reset, wrappedValues };
+module.exports = { describe, lastLine, lastWait, ofOperation, ofWait, requests, reset, wrappedValues };
