@@ -40,9 +40,9 @@ fn sleep_of(moment: &Moment) -> Option<u32> {
     moment.slept_ms.filter(|_| by_a_test)
 }
 
-/// Each with its delay in milliseconds. The usual delays outlast the shorter sleeps.
+/// Each with its delay in milliseconds.
 pub fn racing<'m>(moments: &[&'m Moment], reach: Reach) -> Vec<(&'m Moment, u32)> {
-    let lengths = reach.max_delay_ms / 5 * 4..=reach.longest_sleep_ms;
+    let lengths = shortest_sleep_ms(reach.max_delay_ms)..=reach.longest_sleep_ms;
     let sleeps = moments.iter().filter_map(|one| Some((one.at_ms, sleep_of(one).filter(|ms| lengths.contains(ms))?)));
     let can_be_late = |moment: &Moment| match (moment.what, moment.unreal) {
         (Happening::Started | Happening::Ended, None) => true,
@@ -69,12 +69,26 @@ pub fn racing<'m>(moments: &[&'m Moment], reach: Reach) -> Vec<(&'m Moment, u32)
 }
 
 /// Whether a sleep ended while something was held back. If none did, the delay raced no sleep, and was only too long.
-pub fn was_outlasted(moments: &[&Moment]) -> bool {
+/// A timer that does not run out within the `passing` execution is a time limit.
+pub fn was_outlasted(moments: &[&Moment], passing: Option<&[&Moment]>, max_delay_ms: u32) -> bool {
+    let runs_out = |sleep: &Moment, usual: &[&Moment]| {
+        let mut within = usual.iter().take_while(|one| one.what != Happening::TestEnded);
+        within.any(|one| (&one.target, one.slept_ms) == (&sleep.target, sleep.slept_ms))
+    };
+    let is_a_sleep = |moment: &Moment| {
+        sleep_of(moment).is_some_and(|ms| ms >= shortest_sleep_ms(max_delay_ms))
+            && passing.is_none_or(|usual| runs_out(moment, usual))
+    };
     let mut open = 0;
     with_own_delays(moments).any(|moment| {
         open += i32::from(moment.what == Happening::Held) - i32::from(moment.what == Happening::Released);
-        open > 0 && sleep_of(moment).is_some()
+        open > 0 && is_a_sleep(moment)
     })
+}
+
+/// The usual delays outlast any shorter one.
+fn shortest_sleep_ms(max_delay_ms: u32) -> u32 {
+    max_delay_ms / 5 * 4
 }
 
 /// Leaves out the end of any delay that an earlier test left running.
@@ -133,8 +147,17 @@ mod tests {
     fn a_sleep_is_outlasted_only_while_a_delay_runs() {
         let [held, released] = [Happening::Held, Happening::Released].map(|what| moment(what, 0.0, "src/a.js", None));
         let sleep = moment(Happening::Fired, 0.0, "a.test.js", Some(100));
-        assert!(was_outlasted(&[&held, &sleep, &released]));
-        assert!(!was_outlasted(&[&held, &released, &sleep]));
-        assert!(was_outlasted(&[&moment(Happening::Released, 0.0, "src/b.js", None), &held, &sleep]));
+        assert!(was_outlasted(&[&held, &sleep, &released], None, 50));
+        assert!(!was_outlasted(&[&held, &released, &sleep], None, 50));
+        assert!(was_outlasted(&[&moment(Happening::Released, 0.0, "src/b.js", None), &held, &sleep], None, 50));
+    }
+
+    #[test]
+    fn a_time_limit_and_a_mere_yield_are_no_sleeps() {
+        let [held, ended] = [Happening::Held, Happening::TestEnded].map(|what| moment(what, 0.0, "src/a.js", None));
+        let [sleep, short] = [100, 1].map(|ms| moment(Happening::Fired, 0.0, "a.test.js", Some(ms)));
+        assert!(was_outlasted(&[&held, &sleep], Some(&[&sleep, &ended]), 50));
+        assert!(!was_outlasted(&[&held, &sleep], Some(&[&short, &ended, &sleep]), 50));
+        assert!(!was_outlasted(&[&held, &short], Some(&[&short, &ended]), 50));
     }
 }

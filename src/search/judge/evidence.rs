@@ -59,15 +59,17 @@ pub fn nature_of(subject: &Subject, ledger: &Ledger, test: &TestId, failure: &Ob
 }
 
 pub fn nature_under(subject: &Subject, ledger: &Ledger, test: &TestId, run: &Run, pins: &[At]) -> Nature {
+    let (max, passing) = (subject.recipe.range.max, passing_trace(ledger, test));
     let footing = |hold: &Hold| subject.footing(hold);
     let nature = holds::nature(test, run, pins.len(), ledger.baseline.first(), &footing);
     // Whoever tests a time limit picks a mock that beats it, and no machine can make that mock slow.
     let is_a_limit = nature == Nature::Instant
-        && passing_trace(ledger, test).is_some_and(|usual| holds::outlasts_a_limit(test, run, &usual.run));
+        && passing.as_ref().is_some_and(|usual| holds::outlasts_a_limit(test, run, &usual.run));
+    let usual_moments = passing.as_ref().map(|usual| usual.run.moments_of(test));
     let races_a_sleep = pins.iter().all(|at| at.target.is_a_wait())
         && run.failure(test).is_none_or(|failure| failure.time_limit.is_none())
-        && sleeps::was_outlasted(&run.moments_of(test));
-    let is_long = |at: &At| at.target.has_length() && at.ms > sleeps::longest_usual_ms(subject.recipe.range.max);
+        && sleeps::was_outlasted(&run.moments_of(test), usual_moments.as_deref(), max);
+    let is_long = |at: &At| at.target.has_length() && at.ms > sleeps::longest_usual_ms(max);
     let needs_more = pins.iter().any(|at| is_long(at) && !races_a_sleep || at.target.phase() == Some(Phase::PortTaken));
     match (nature, needs_more && !ledger.flips(test)) {
         _ if is_a_limit => Nature::Slowdown,
