@@ -171,7 +171,8 @@ test('reads', async (t) => {
     project
         .run(&["test", "--runs", "1", "--site", "a.test.js:5:1@finish=1400", "--cmd", "node --test"])
         .exits(1)
-        .says("FLAKY");
+        .says("FRAGILE")
+        .says("this I/O takes 1400 ms longer");
 }
 
 #[test]
