@@ -132,23 +132,25 @@ fn a_scheduler_that_is_stalled_in_its_slice_lets_a_timer_win() {
 
 #[cfg(unix)]
 #[test]
-fn a_slowed_run_is_stopped_in_turns_and_goes_on_when_we_are_killed() {
-    // It counts the gaps in its own running, and ends only once it is told to.
+fn a_slowed_run_is_stopped_in_turns_and_not_left_so_when_we_are_killed() {
+    // It counts the gaps in its own running, and ends once it is told to, or when the system hangs up on its orphaned group.
     let project = project(
         "const fs = require('node:fs');
 test('spins', () => {
   let gaps = 0;
+  fs.writeFileSync('pid', String(process.pid));
   for (let last = Date.now(); fs.existsSync('slow') && !fs.existsSync('done'); last = Date.now()) {
     for (let n = 0; n < 1e5; n++);
     if (Date.now() - last > 300 && ++gaps === 2) fs.writeFileSync('stopped', '');
   }
-  fs.writeFileSync(fs.existsSync('slow') ? 'ended' : 'slow', '');
+  fs.writeFileSync('slow', '');
 });",
     );
     let line = "flake-monster repro spins --slowdown 100 --runs 1 --in-place --cmd 'node --test' & job=$!
 until [ -e stopped ]; do kill -0 $job || exit 9; sleep 0.05; done
+ps -p $(cat pid) || exit 7
 kill -9 $job; touch done
-for turn in $(seq 600); do [ -e ended ] && exit 0; sleep 0.1; done; exit 8";
+for turn in $(seq 600); do case $(ps -o stat= -p $(cat pid)) in ''|Z*) exit 0;; esac; sleep 0.1; done; exit 8";
     project.shell(line).exits(0);
 }
 
