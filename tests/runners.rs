@@ -186,8 +186,8 @@ fn vitest_in_browser_mode() {
 #[test]
 fn a_browser_project_whose_files_do_not_run_leaves_the_others_to_be_explored() {
     let project = Project::fixture("browser").with_tools();
-    project.write("pages.config.js", project.read("vitest.config.js").replace("'test/*.js'", "'pages/*.js'"));
-    project.write("vitest.config.js", "export default { test: { projects: ['./pages.config.js', { test: { name: 'unit', include: ['unit/*.js'] } }] } };");
+    project.write("vitest.pages.config.js", project.read("vitest.config.js").replace("'test/*.js'", "'pages/*.js'"));
+    project.write("vitest.config.js", "export default { test: { projects: ['./vitest.pages.config.js', { test: { name: 'unit', include: ['unit/*.js'] } }] } };");
     project.write(
         "unit/a.js",
         "import { test } from 'vitest';\ntest('naps', () => new Promise((wake) => setTimeout(wake, 5)));",

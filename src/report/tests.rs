@@ -23,7 +23,7 @@ fn the_terminal_report() {
 #[test]
 fn fifty_fragile_tests_fit_a_screen() {
     let fragile = sample().findings.into_iter().find(|finding| finding.verdict == Verdict::Fragile).unwrap();
-    let numbered = |n: u32| Finding { test: TestId::new("a.test.js", &n.to_string()), ..fragile.clone() };
+    let numbered = |n: u32| Finding { test: TestId::new("a.test.js", n.to_string()), ..fragile.clone() };
     let text = summary::text(&Report { findings: (0..50).map(numbered).collect(), ..sample() });
     assert!(text.lines().count() <= 30 && text.contains("45 more"), "{text}");
 }
