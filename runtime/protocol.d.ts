@@ -117,6 +117,10 @@ refusesOutside: boolean,
  */
 outsideFiles?: Array<string>, coarseFileTimes: boolean,
 /**
+ * The worst machine that is tried is this many times slower than the usual one.
+ */
+worstMachine: number,
+/**
  * The processor is slow once this file exists.
  */
 slowsFrom?: string,

@@ -22,7 +22,7 @@ function send(original, self, args) {
 }
 
 function leave() {
-  const widest = timers.WIDEST_IN_DELAYS * plan.max;
+  const widest = plan.worstMachine * plan.max;
   for (const { caller, timeout } of timers.pending()) {
     const point = timeout._idleTimeout < widest ? points.pass('teardown', caller) : undefined;
     if (!point) continue;

@@ -5,11 +5,10 @@
 
 const { performance } = require('node:perf_hooks');
 const chances = require('./chances.cjs');
-const { log } = require('./plan.cjs');
+const { log, plan } = require('./plan.cjs');
 const timers = require('./timers.cjs');
 const trace = require('./trace.cjs');
 
-const MOST_SLOWDOWN = 10;
 /** Below this a slow processor is a stall, which has tries of its own. */
 const LEAST_BUSY_MS = 20;
 const { eventLoopUtilization } = performance;
@@ -33,7 +32,7 @@ function look() {
 function onSet(timer) {
   if (!chances.areWanted() || trace.during().test === undefined || timer.timeout._repeat) return;
   look();
-  limits.set(timer, busyMs() + Math.max(timer.timeout._idleTimeout / MOST_SLOWDOWN, LEAST_BUSY_MS));
+  limits.set(timer, busyMs() + Math.max(timer.timeout._idleTimeout / plan.worstMachine, LEAST_BUSY_MS));
   timer.onFire.push(() => limits.delete(timer));
 }
 

@@ -26,8 +26,6 @@ const LEAST_TABLE = 100;
 const LOOKS_PER_TEST = 500;
 /** The modules of Node's that stand between a call of `setTimeout` and its async hook. */
 const NODE_MODULES = /^node:(internal\/)?(async_hooks|timers|timers\/promises|abort_controller)$/;
-/** A worse machine than the usual one stalls for up to this many of the longest delay. */
-const WIDEST_IN_DELAYS = 10;
 const { nextTick } = process;
 const settled = Promise.resolve();
 
@@ -131,7 +129,7 @@ const untilFirstOf = (some) => some.filter((timer) => !isHousekeeping(timer)).re
 function ahead() {
   const start = loopTime();
   const gaps = pending().filter((timer) => timer.movable).map((timer) => Math.max(Math.round(dueOf(timer) - start), 0));
-  return gaps.filter((gap) => gap < WIDEST_IN_DELAYS * plan.max).sort((one, other) => one - other);
+  return gaps.filter((gap) => gap < plan.worstMachine * plan.max).sort((one, other) => one - other);
 }
 
 /**
@@ -154,7 +152,6 @@ function advance(ms, isMoved = (timer) => Boolean(timer.movable)) {
 
 module.exports = {
   NODE_MODULES,
-  WIDEST_IN_DELAYS,
   advance,
   ahead,
   countAfresh: () => void (looks = 0),

@@ -6,6 +6,7 @@ mod count;
 pub mod effort;
 pub mod holds;
 pub mod inversion;
+pub mod lengths;
 pub mod likeness;
 mod narrow;
 pub mod order;

@@ -1,23 +1,18 @@
 //! Which waits race a sleep of the test's, and how late each must be to end just after it.
 
+use super::lengths;
 use crate::model::{Happening, HoldTarget, Moment, Unreal, is_test_path};
 
-/// A test's sleep is outlasted if it is at most this many times `--max-delay`. A longer one is taken to be safe.
-pub const LONGEST_IN_DELAYS: u32 = 10;
 /// Each gets a try of its own.
 const MOST_WAITS: usize = 16;
 /// How far past the sleep a wait ends at least. In a test that runs alone and cold, the sleep can start this much later.
 const LEAST_SLACK_MS: u32 = 100;
 
-/// A delay that only just breaks a test is made half as long again. Any longer one is there to outlast a sleep.
-pub fn longest_usual_ms(max_delay_ms: u32) -> u32 {
-    max_delay_ms.saturating_add(max_delay_ms / 2)
-}
-
 /// What to try on the sleeps of one test.
 #[derive(Clone, Copy, Debug)]
 pub struct Reach {
     pub max_delay_ms: u32,
+    /// A longer sleep is taken to be safe.
     pub longest_sleep_ms: u32,
     /// Whether a wait for a timer may be late too.
     pub late_timers: bool,
@@ -27,7 +22,7 @@ pub struct Reach {
 
 impl Reach {
     pub fn usual(max_delay_ms: u32) -> Reach {
-        let longest_sleep_ms = max_delay_ms.saturating_mul(LONGEST_IN_DELAYS);
+        let longest_sleep_ms = lengths::widest_ms(max_delay_ms);
         Reach { max_delay_ms, longest_sleep_ms, late_timers: false, stalls: false }
     }
 }
@@ -42,8 +37,8 @@ fn sleep_of(moment: &Moment) -> Option<u32> {
 
 /// Each with its delay in milliseconds.
 pub fn racing<'m>(moments: &[&'m Moment], reach: Reach) -> Vec<(&'m Moment, u32)> {
-    let lengths = shortest_sleep_ms(reach.max_delay_ms)..=reach.longest_sleep_ms;
-    let sleeps = moments.iter().filter_map(|one| Some((one.at_ms, sleep_of(one).filter(|ms| lengths.contains(ms))?)));
+    let reached = lengths::outlasted_ms(reach.max_delay_ms)..=reach.longest_sleep_ms;
+    let sleeps = moments.iter().filter_map(|one| Some((one.at_ms, sleep_of(one).filter(|ms| reached.contains(ms))?)));
     let can_be_late = |moment: &Moment| match (moment.what, moment.unreal) {
         (Happening::Started | Happening::Ended, None) => true,
         (Happening::Ended, Some(Unreal::LateTimer)) => reach.late_timers,
@@ -76,7 +71,7 @@ pub fn was_outlasted(moments: &[&Moment], passing: Option<&[&Moment]>, max_delay
         within.any(|one| (&one.target, one.slept_ms) == (&sleep.target, sleep.slept_ms))
     };
     let is_a_sleep = |moment: &Moment| {
-        sleep_of(moment).is_some_and(|ms| ms >= shortest_sleep_ms(max_delay_ms))
+        sleep_of(moment).is_some_and(|ms| ms >= lengths::outlasted_ms(max_delay_ms))
             && passing.is_none_or(|usual| runs_out(moment, usual))
     };
     let mut open = 0;
@@ -84,11 +79,6 @@ pub fn was_outlasted(moments: &[&Moment], passing: Option<&[&Moment]>, max_delay
         open += i32::from(moment.what == Happening::Held) - i32::from(moment.what == Happening::Released);
         open > 0 && is_a_sleep(moment)
     })
-}
-
-/// The usual delays outlast any shorter one.
-fn shortest_sleep_ms(max_delay_ms: u32) -> u32 {
-    max_delay_ms / 5 * 4
 }
 
 /// Leaves out the end of any delay that an earlier test left running.

@@ -7,10 +7,7 @@ use super::{
     session::{Session, Setup},
 };
 use crate::{
-    analysis::{
-        Count, effort, order,
-        sleeps::{self, Reach},
-    },
+    analysis::{Count, effort, lengths, order, sleeps::Reach},
     model::{
         Cause, Condition, Culprit, Event, FailOn, Finding, Outcome, Phase, Proof, Report, Rerun, Run, Seed, Selection,
         SiteKind, Timing, Verdict, secrets, usage,
@@ -47,7 +44,7 @@ pub fn run(setup: Setup, report: &Report, only: &[String]) -> Result<Vec<Proof>>
         report.findings.iter().filter(|one| needs_proof(one, report.fail_on)).filter(named).collect();
     // What does not gate may be left as it is, so it must not fail the proof of another finding.
     if !only.is_empty() || findings.is_empty() {
-        let is_mild = |finding: &&Finding| matches!(finding.verdict, Verdict::Fragile | Verdict::Suspect);
+        let is_mild = |finding: &&Finding| finding.verdict.is_mild();
         findings.extend(
             report.findings.iter().filter(is_mild).filter(|one| !needs_proof(one, report.fail_on)).filter(named),
         );
@@ -193,7 +190,7 @@ fn search_again(trials: &mut Trials, baseline: &Baseline, old: &Finding) -> Resu
         .into_iter()
         .find(|new| new.test == old.test && new.verdict <= old.verdict.clamp(Verdict::Fragile, Verdict::Suspect));
     for culprit in again.iter().filter(|again| is_still_there(old, again)).flat_map(|again| &again.culprits) {
-        let is_long = culprit.delay_ms > sleeps::longest_usual_ms(usual.max_delay_ms);
+        let is_long = culprit.delay_ms > lengths::longest_usual_ms(usual.max_delay_ms);
         let is_past_a_sleep = is_long && old.verdict != Verdict::Fragile;
         let advice = if is_past_a_sleep {
             ". It still counts on a sleep, and a longer one only makes that rarer; wait for the work itself"

@@ -13,7 +13,7 @@ use crate::{
         Keep, Setup,
         test::{self, DEFAULT_MAX_RUNS, Options, Plan},
     },
-    model::{Exit, FailOn, Pin, Seed, SeedChoice, Shard, Verdict, usage},
+    model::{Exit, FailOn, Pin, Seed, SeedChoice, Shard, usage},
 };
 
 #[derive(clap::Args)]
@@ -125,8 +125,7 @@ pub fn run(args: &Args) -> Result<Exit> {
         test::run(Setup { keep, ..output::setup(&directory, recipe, &|event| progress.show(event)) }, &options)?;
     // A replay exits 1 while the fault is there, whatever the config excuses, and leaves the last report for `prove`.
     let is_replay = args.replay.is_some() || !args.site.is_empty();
-    if is_replay && report.findings.iter().any(|finding| matches!(finding.verdict, Verdict::Fragile | Verdict::Suspect))
-    {
+    if is_replay && report.findings.iter().any(|finding| finding.verdict.is_mild()) {
         report.fail_on = FailOn::Any;
     }
     args.output.judge(&mut report, &if is_replay { Default::default() } else { config });

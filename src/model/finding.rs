@@ -32,6 +32,13 @@ pub enum Verdict {
     Artefact,
 }
 
+impl Verdict {
+    /// Whether it has a culprit and a replay, and yet does not gate by default.
+    pub fn is_mild(self) -> bool {
+        matches!(self, Verdict::Fragile | Verdict::Suspect)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]

@@ -154,3 +154,9 @@ pub struct Chance {
     pub during: Option<TestId>,
     pub execution: u32,
 }
+
+impl Chance {
+    pub fn at(&self, ms: u32) -> At {
+        At { target: self.target.clone(), call: self.call, ms }
+    }
+}

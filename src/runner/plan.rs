@@ -17,6 +17,7 @@ use super::{
     protocol::{self, CopyPlan, Plan, RunPlan, TestTries, Wanted},
 };
 use crate::{
+    analysis::lengths,
     model::{At, DelayRange, Enclosure, HoldTarget, Phase, Recipe, Run, Selection, TestId, is_test_path},
     schedule::{Machine, Schedule},
 };
@@ -116,6 +117,7 @@ fn delays_only<'a>(root: &Path, recipe: &Recipe, delays: Option<&'a Delays>) -> 
         refuses_outside: false,
         outside_files: None,
         coarse_file_times: false,
+        worst_machine: lengths::WORST_MACHINE,
         slows_from: None,
         is_first_run: false,
         tries: Vec::new(),

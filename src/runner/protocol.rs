@@ -88,6 +88,8 @@ pub struct RunPlan<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outside_files: Option<Vec<String>>,
     pub coarse_file_times: bool,
+    /// The worst machine that is tried is this many times slower than the usual one.
+    pub worst_machine: u32,
     /// The processor is slow once this file exists.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub slows_from: Option<String>,

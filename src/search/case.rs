@@ -16,6 +16,8 @@ pub struct Suspect {
     pub contrast: Input,
     /// Earlier starts of the command chose the suspect, so they are no evidence for it.
     pub since: u32,
+    /// About the least of it that breaks the test, where tries have shown that.
+    pub margin: Option<Margin>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -23,8 +25,6 @@ pub struct Case {
     pub test: TestId,
     /// The best that has been shown.
     pub suspect: Option<Suspect>,
-    /// About the least of the suspect that breaks the test, where tries have shown that.
-    pub margin: Option<Margin>,
     /// A smaller experiment that fails for the same reason.
     pub shortest: Option<Experiment>,
     /// The test that breaks it by running first, or whose work outlives it and does.

@@ -5,7 +5,7 @@ use crate::{
     analysis::{
         Nature, effort,
         inversion::{self, Inversion},
-        sleeps,
+        lengths,
     },
     model::{At, Happening, TestId},
     search::{
@@ -47,7 +47,7 @@ pub async fn force_both_ways(lab: &Lab<'_, '_>, case: &mut Case) -> Result<(), S
     else {
         return Ok(());
     };
-    let far_ms = lab.subject.recipe.range.max.saturating_mul(sleeps::LONGEST_IN_DELAYS);
+    let far_ms = lengths::widest_ms(lab.subject.recipe.range.max);
     let moments = passing.run.moments_of(test);
     for Inversion { wait, overtaker } in
         inversion::between(&moments, &failing.run.moments_of(test)).into_iter().take(INVERSIONS)

@@ -20,9 +20,7 @@ pub fn is_settled(lab: &Lab<'_, '_>, cases: &Cases, test: &TestId) -> bool {
     let Some(case) = cases.get(test).filter(|case| case.suspect.is_some()) else { return false };
     let ruling = shrink::with_judge(lab, |judge| judge.verdict(case));
     ruling.is_some_and(|(verdict, cause)| {
-        cause != Cause::Unknown
-            && !matches!(verdict, Verdict::Fragile | Verdict::Suspect)
-            && verdict < Verdict::Inconclusive
+        cause != Cause::Unknown && !verdict.is_mild() && verdict < Verdict::Inconclusive
     })
 }
 

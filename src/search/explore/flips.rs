@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::wide;
 use crate::{
     analysis::{
-        Nature,
+        Nature, lengths,
         sleeps::{self, Reach},
     },
     model::{At, Chance, Disturb, Happening, HoldTarget, Phase, Run, SiteKind, TestId, Unreal},
@@ -99,7 +99,7 @@ pub fn of(subject: &Subject, control: &Run, test: &TestId, reach: Reach) -> Vec<
             None if chance.instant || is_forced => (Family::Instant, max),
             None | Some(Phase::Start | Phase::Finish | Phase::LateStart | Phase::Emptied) => (Family::Wait, max),
             Some(Phase::RealSecond) => (Family::Boundary, chance.ms.unwrap_or(max)),
-            Some(Phase::PortTaken) => (Family::Wide, max.saturating_mul(sleeps::LONGEST_IN_DELAYS)),
+            Some(Phase::PortTaken) => (Family::Wide, lengths::widest_ms(max)),
             Some(Phase::Overtaken) => (Family::Overtaken, max),
             Some(phase @ (Phase::NewSecond | Phase::NewDay)) => {
                 let count = &mut boundaries[usize::from(phase == Phase::NewDay)];
@@ -112,10 +112,9 @@ pub fn of(subject: &Subject, control: &Run, test: &TestId, reach: Reach) -> Vec<
             Some(phase) => (Family::Trick(phase), 1),
         };
         let next_timer = chance.timers_ms.first().filter(|_| matches!(chance.target, HoldTarget::Source(_)));
-        let in_a_window = next_timer.map(|timer| timer + JUST_AFTER_MS).filter(|ms| *ms < max / 5 * 4);
+        let in_a_window = next_timer.map(|timer| timer + JUST_AFTER_MS).filter(|ms| *ms < lengths::outlasted_ms(max));
         let span_ms = chance.target.is_a_wait().then(|| in_flight(chance.span_ms, ms, &firings));
-        let pin =
-            |ms| Flip { family, pins: vec![At { target: chance.target.clone(), call: chance.call, ms }], span_ms };
+        let pin = |ms| Flip { family, pins: vec![chance.at(ms)], span_ms };
         flips.extend([ms].into_iter().chain(in_a_window).map(pin));
     }
     for (moment, ms) in sleeps::racing(&control.moments_of(test), reach) {
@@ -161,14 +160,11 @@ pub fn between_tests(chances: &[Chance], max_delay_ms: u32) -> Vec<(Option<&Test
         is_another && one.during == other.during && one.span_ms.0 < other.span_ms.1 && other.span_ms.0 < one.span_ms.1
     };
     let contested = waits.iter().filter(|one| one.unreal.is_none() && waits.iter().any(|other| overlap(one, other)));
-    contested
-        .map(|one| (one.during.as_ref(), At { target: one.target.clone(), call: one.call, ms: max_delay_ms }))
-        .collect()
+    contested.map(|one| (one.during.as_ref(), one.at(max_delay_ms))).collect()
 }
 
 /// The timers that files have left behind.
 pub fn at_teardown(chances: &[Chance]) -> Vec<(Option<&TestId>, At)> {
     let left = chances.iter().filter(|one| one.target.phase() == Some(Phase::Teardown));
-    left.filter_map(|one| Some((one.during.as_ref(), At { target: one.target.clone(), call: one.call, ms: one.ms? })))
-        .collect()
+    left.filter_map(|one| Some((one.during.as_ref(), one.at(one.ms?)))).collect()
 }

@@ -5,15 +5,13 @@ use crate::{
     model::Margin,
     process::CAN_SLOW_DOWN,
     search::{
-        case::Case,
+        case::{Case, Suspect},
         experiment::{Disturbance, Experiment, Input},
         lab::{Lab, Purpose, Stopped},
         shrink::{self, confirm, scope},
     },
 };
 
-/// The worst machine that `test` stands for.
-pub const MOST_SLOWDOWN: f64 = 10.0;
 /// The margins that are told apart. All tests try the same ones, so that they share their runs.
 const STEPS: [f64; 11] = [1.5, 2.0, 3.0, 4.0, 5.5, 7.0, 8.5, 10.0, 14.0, 20.0, 28.0];
 
@@ -35,10 +33,10 @@ pub async fn slow_down(lab: &Lab<'_, '_>, case: &mut Case, most: f64) -> Result<
         return Ok(());
     }
     let (experiment, mut open) = (suspect.experiment.clone(), &STEPS[..STEPS.partition_point(|step| *step < most)]);
-    (case.suspect, case.margin) = (Some(suspect), Some(Margin::Slowdown(most)));
+    let suspect = case.suspect.insert(Suspect { margin: Some(Margin::Slowdown(most)), ..suspect });
     while let Some(&factor) = open.get(open.len() / 2) {
         if lab.observe(experiment.with(slower(factor)), Purpose::Aside).await?.run.failed(test) {
-            (case.margin, open) = (Some(Margin::Slowdown(factor)), &open[..open.len() / 2]);
+            (suspect.margin, open) = (Some(Margin::Slowdown(factor)), &open[..open.len() / 2]);
         } else {
             open = &open[open.len() / 2 + 1..];
         }

@@ -13,7 +13,7 @@ use super::{
     walk::{Bounds, Walk},
 };
 use crate::{
-    analysis::{Nature, effort},
+    analysis::{Nature, effort, lengths},
     model::{At, Event, Explored, Fact, Selection, Shard, TestId, Timing, count},
     search::{
         case::{Case, Cases},
@@ -189,7 +189,7 @@ async fn investigate(
         let is_accused = shrink::shown_nature(lab, case).is_some_and(Nature::accuses);
         let may_run_again = bounds.allows_remote || !lab.baseline().first().is_remote(test);
         if !control.run.near_a_limit.is_empty() && !is_accused && may_run_again && !lab.ledger().flips(test) {
-            load::slow_down(lab, case, load::MOST_SLOWDOWN).await?;
+            load::slow_down(lab, case, lengths::WORST_MACHINE.into()).await?;
         }
     }
     failures::close(lab, case, 0).await

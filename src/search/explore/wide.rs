@@ -2,7 +2,7 @@
 
 use super::flips::{Family, Flip};
 use crate::{
-    analysis::sleeps::LONGEST_IN_DELAYS,
+    analysis::lengths,
     model::{At, Chance, Happening, Phase, Run, SiteKind},
 };
 
@@ -12,19 +12,18 @@ const LEAST_SLACK_MS: u32 = 15;
 
 /// `usual` are the flips of the same `chances` within `max_delay_ms`, or past a sleep.
 pub fn of(chances: &[&Chance], control: &Run, usual: &[Flip], max_delay_ms: u32) -> Vec<Flip> {
-    let widest = max_delay_ms.saturating_mul(LONGEST_IN_DELAYS);
+    let widest = lengths::widest_ms(max_delay_ms);
     let is_stall = |chance: &Chance| chance.target.phase().is_some_and(|phase| phase.kind() == SiteKind::Stall);
     let is_real_wait = |chance: &Chance| {
         let is_plain = matches!(chance.target.phase(), None | Some(Phase::Start | Phase::Finish | Phase::LateStart));
         is_plain && !chance.instant && !chance.is_unusual && chance.unreal.is_none()
     };
-    let pin = |chance: &Chance, ms| At { target: chance.target.clone(), call: chance.call, ms };
     let past_its_timers = |chance: &&Chance| {
-        let due = last_timer(chances, chance).filter(|due| *due > max_delay_ms / 5 * 4)?;
+        let due = last_timer(chances, chance).filter(|due| *due > lengths::outlasted_ms(max_delay_ms))?;
         (is_stall(chance) || is_real_wait(chance)).then_some(())?;
         // A warm process may have the wait's result at hand.
         let ms = due + (chance.span_ms.1 - chance.span_ms.0) as u32 + LEAST_SLACK_MS.max(due / 8);
-        has_anything_before(control, chance, due).then(|| pin(chance, ms.min(widest)))
+        has_anything_before(control, chance, due).then(|| chance.at(ms.min(widest)))
     };
     let mut pins: Vec<_> = chances.iter().filter_map(past_its_timers).collect();
     let is_tried =
@@ -34,14 +33,14 @@ pub fn of(chances: &[&Chance], control: &Run, usual: &[Flip], max_delay_ms: u32)
     // A wait that turns out to race a sleep gets the graver verdict.
     pins.sort_by_key(|at| !at.target.is_a_wait());
     // A bound on elapsed time has no timer, and the last read of the clock is the likeliest to end it.
-    pins.extend(chances.iter().rfind(|one| one.target.phase() == Some(Phase::Stall)).map(|read| pin(read, widest)));
+    pins.extend(chances.iter().rfind(|one| one.target.phase() == Some(Phase::Stall)).map(|read| read.at(widest)));
     pins.into_iter().map(|at| Flip { family: Family::Wide, pins: vec![at], span_ms: None }).collect()
 }
 
 /// The limit on a child's start is mostly set just after that start.
 fn last_timer(chances: &[&Chance], chance: &Chance) -> Option<u32> {
-    let is_a_start = chance.target.phase() == Some(Phase::LateStart);
-    let later = chances.iter().copied().filter(|other| is_a_start && other.span_ms.1 > chance.span_ms.1);
+    let others = if chance.target.phase() == Some(Phase::LateStart) { chances } else { &[] };
+    let later = others.iter().copied().filter(|other| other.span_ms.1 > chance.span_ms.1);
     later.chain([chance]).filter_map(|one| one.timers_ms.last().copied()).max()
 }
 

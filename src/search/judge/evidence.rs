@@ -4,7 +4,7 @@ use crate::{
     analysis::{
         Count, Nature, effort,
         holds::{self, Footing},
-        sleeps,
+        lengths, sleeps,
     },
     model::{At, Cause, Fact, Hold, Phase, Run, Selection, TestId},
     search::{
@@ -69,7 +69,7 @@ pub fn nature_under(subject: &Subject, ledger: &Ledger, test: &TestId, run: &Run
     let races_a_sleep = pins.iter().all(|at| at.target.is_a_wait())
         && run.failure(test).is_none_or(|failure| failure.time_limit.is_none())
         && sleeps::was_outlasted(&run.moments_of(test), usual_moments.as_deref(), max);
-    let is_long = |at: &At| at.target.has_length() && at.ms > sleeps::longest_usual_ms(max);
+    let is_long = |at: &At| at.target.has_length() && at.ms > lengths::longest_usual_ms(max);
     let needs_more = pins.iter().any(|at| is_long(at) && !races_a_sleep || at.target.phase() == Some(Phase::PortTaken));
     match (nature, needs_more && !ledger.flips(test)) {
         _ if is_a_limit => Nature::Slowdown,

@@ -56,7 +56,7 @@ impl Judge<'_> {
         let failing = match (&evidence, &case.suspect) {
             (Some(evidence), Some(suspect)) => {
                 self.rest_on(&mut finding, evidence);
-                self.set_margin(&mut finding, case.margin);
+                self.set_margin(&mut finding, suspect.margin);
                 case.shortest.as_ref().unwrap_or(&suspect.experiment).clone()
             }
             _ => self.rest_on_a_failure(&mut finding)?,

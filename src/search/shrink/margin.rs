@@ -4,8 +4,8 @@
 use super::passes::Probe;
 use crate::{
     analysis::{
+        lengths,
         overtaking::{self, Beat},
-        sleeps,
     },
     model::{At, HoldTarget, Phase, TestId},
     search::{experiment::Observation, lab::Stopped},
@@ -36,7 +36,7 @@ pub async fn surest(probe: &Probe<'_, '_, '_>, failure: &Observation) -> Result<
     }
     let (length, traced) = (longest(&pins), traced_margin(&probe.base.test, failure));
     let is_plain = traced.zip(length).is_some_and(|(margin, ms)| margin < 0.6 * f64::from(ms) || ms > max);
-    let is_in_a_window = length.is_some_and(|ms| ms < max / 5 * 4);
+    let is_in_a_window = length.is_some_and(|ms| ms < lengths::outlasted_ms(max));
 
     let without_a_boundary: Vec<_> = pins.iter().map(without_its_boundary).collect();
     let mut probes = Vec::from_iter((without_a_boundary != pins).then(|| without_a_boundary.clone()));
@@ -58,7 +58,7 @@ pub async fn surest(probe: &Probe<'_, '_, '_>, failure: &Observation) -> Result<
         Some(set) if set == without_a_boundary && set != pins => sure(&[], None),
         Some(set) if shorter.contains(&set) => {
             let needs_no_more = longest(&set) <= Some(max);
-            let usual = resized(&pins, |ms| if needs_no_more { ms.min(sleeps::longest_usual_ms(max)) } else { ms });
+            let usual = resized(&pins, |ms| if needs_no_more { ms.min(lengths::longest_usual_ms(max)) } else { ms });
             sure(&[&usual, &pins], measured(longest(&set)))
         }
         Some(set) => sure(&[&set, &pins], None),

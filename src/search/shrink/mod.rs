@@ -136,8 +136,8 @@ async fn settle(
         if evidence.nature.is_an_artefact() {
             case.dismissal = Some(evidence.nature);
         } else if evidence.is_shown && shown_nature(lab, case).is_none_or(|shown| evidence.nature < shown) {
-            (case.polluter, case.margin) = (leaker, margin_ms.map(Margin::Ms));
-            accept(lab, case, suspect);
+            case.polluter = leaker;
+            accept(lab, case, Suspect { margin: margin_ms.map(Margin::Ms), ..suspect });
             break;
         }
     }
@@ -146,13 +146,12 @@ async fn settle(
 
 /// One that has no evidence yet, and whose contrast is the control.
 pub fn new_suspect(lab: &Lab<'_, '_>, experiment: Experiment) -> Suspect {
-    Suspect { experiment, contrast: Input::CONTROL, since: lab.starts() }
+    Suspect { experiment, contrast: Input::CONTROL, since: lab.starts(), margin: None }
 }
 
 /// Keeps a suspect that has been shown, and tells of it at once if it names a line.
 pub fn accept(lab: &Lab<'_, '_>, case: &mut Case, suspect: Suspect) {
     let names_a_line = suspect.experiment.input.pins().next().is_some();
-    case.margin = case.margin.filter(|margin| names_a_line && matches!(margin, Margin::Ms(_)));
     case.suspect = Some(suspect);
     if let Some(finding) = names_a_line.then(|| with_judge(lab, |judge| judge.finding(case))).flatten() {
         lab.emit(Event::Confirmed(Box::new(finding)));
