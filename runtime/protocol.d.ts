@@ -121,6 +121,10 @@ outsideFiles?: Array<string>, coarseFileTimes: boolean,
  */
 worstMachine: number,
 /**
+ * The length of a seed's stalls.
+ */
+stallMs: number,
+/**
  * The processor is slow once this file exists.
  */
 slowsFrom?: string,

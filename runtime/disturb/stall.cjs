@@ -50,7 +50,7 @@ function hurryThrough(ms) {
  */
 function stallAt(point, phase, matters) {
   if (matters) points.offer(point, phase);
-  const ms = points.pinned(point, phase) || (matters && isDrawn() ? plan.max : 0);
+  const ms = points.pinned(point, phase) || (matters && isDrawn() ? plan.stallMs : 0);
   if (!ms) return undefined;
   points.record(point, phase, ms);
   if (plan.warm && trace.inheritedFile === undefined) return hurryThrough(ms);

@@ -190,7 +190,7 @@ fn search_again(trials: &mut Trials, baseline: &Baseline, old: &Finding) -> Resu
         .into_iter()
         .find(|new| new.test == old.test && new.verdict <= old.verdict.clamp(Verdict::Fragile, Verdict::Suspect));
     for culprit in again.iter().filter(|again| is_still_there(old, again)).flat_map(|again| &again.culprits) {
-        let is_long = culprit.delay_ms > lengths::longest_usual_ms(usual.max_delay_ms);
+        let is_long = culprit.delay_ms > lengths::with_room(usual.max_delay_ms);
         let is_past_a_sleep = is_long && old.verdict != Verdict::Fragile;
         let advice = if is_past_a_sleep {
             ". It still counts on a sleep, and a longer one only makes that rarer; wait for the work itself"

@@ -118,6 +118,7 @@ fn delays_only<'a>(root: &Path, recipe: &Recipe, delays: Option<&'a Delays>) -> 
         outside_files: None,
         coarse_file_times: false,
         worst_machine: lengths::WORST_MACHINE,
+        stall_ms: lengths::stall_ms(recipe.range.max),
         slows_from: None,
         is_first_run: false,
         tries: Vec::new(),

@@ -90,6 +90,8 @@ pub struct RunPlan<'a> {
     pub coarse_file_times: bool,
     /// The worst machine that is tried is this many times slower than the usual one.
     pub worst_machine: u32,
+    /// The length of a seed's stalls.
+    pub stall_ms: u32,
     /// The processor is slow once this file exists.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub slows_from: Option<String>,

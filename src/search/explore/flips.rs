@@ -106,7 +106,7 @@ pub fn of(subject: &Subject, control: &Run, test: &TestId, reach: Reach) -> Vec<
                 *count += 1;
                 if *count > BOUNDARIES { continue } else { (Family::Boundary, 1) }
             }
-            Some(phase) if phase.kind() == SiteKind::Stall => (Family::Stall, max),
+            Some(phase) if phase.kind() == SiteKind::Stall => (Family::Stall, lengths::stall_ms(max)),
             Some(phase @ (Phase::Merge | Phase::ExitFirst)) => (Family::Trick(phase), max),
             Some(phase @ (Phase::Split | Phase::LateWrite)) => (Family::Trick(phase), GAP_MS),
             Some(phase) => (Family::Trick(phase), 1),

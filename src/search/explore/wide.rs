@@ -23,7 +23,8 @@ pub fn of(chances: &[&Chance], control: &Run, usual: &[Flip], max_delay_ms: u32)
         (is_stall(chance) || is_real_wait(chance)).then_some(())?;
         // A warm process may have the wait's result at hand.
         let ms = due + (chance.span_ms.1 - chance.span_ms.0) as u32 + LEAST_SLACK_MS.max(due / 8);
-        has_anything_before(control, chance, due).then(|| chance.at(ms.min(widest)))
+        let least = lengths::longest_usual_ms(&chance.target, max_delay_ms).saturating_add(1);
+        has_anything_before(control, chance, due).then(|| chance.at(ms.max(least).min(widest)))
     };
     let mut pins: Vec<_> = chances.iter().filter_map(past_its_timers).collect();
     let is_tried =

@@ -4,9 +4,9 @@ use crate::{
     analysis::{
         Count, Nature, effort,
         holds::{self, Footing},
-        lengths, sleeps,
+        lengths, likeness, sleeps,
     },
-    model::{At, Cause, Fact, Hold, Phase, Run, Selection, TestId},
+    model::{At, Cause, Fact, Failure, Hold, Phase, Run, Selection, Sighting, TestId},
     search::{
         case::Suspect,
         experiment::{Fidelity, Input, Observation},
@@ -69,9 +69,10 @@ pub fn nature_under(subject: &Subject, ledger: &Ledger, test: &TestId, run: &Run
     let races_a_sleep = pins.iter().all(|at| at.target.is_a_wait())
         && run.failure(test).is_none_or(|failure| failure.time_limit.is_none())
         && sleeps::was_outlasted(&run.moments_of(test), usual_moments.as_deref(), max);
-    let is_long = |at: &At| at.target.has_length() && at.ms > lengths::longest_usual_ms(max);
+    let is_long = |at: &At| lengths::is_beyond_the_usual(at, max);
     let needs_more = pins.iter().any(|at| is_long(at) && !races_a_sleep || at.target.phase() == Some(Phase::PortTaken));
     match (nature, needs_more && !ledger.flips(test)) {
+        (Nature::Instant | Nature::LateTimer, _) if has_failed_so_by_itself(ledger, test, run) => Nature::Real,
         _ if is_a_limit => Nature::Slowdown,
         (Nature::Real, true) => Nature::Wide,
         (_, true) => Nature::Slowdown,
@@ -79,8 +80,28 @@ pub fn nature_under(subject: &Subject, ledger: &Ledger, test: &TestId, run: &Run
     }
 }
 
+/// Whether the test has failed undisturbed just as it did in `run`. The order that breaks it then comes about on a real
+/// machine, whatever kind of wait we have delayed to force it.
+fn has_failed_so_by_itself(ledger: &Ledger, test: &TestId, run: &Run) -> bool {
+    let is_alike = |own: &Failure, disturbed: &Failure| {
+        let seen = Sighting { text: own.message.clone(), frames: own.frames.clone(), ..Sighting::default() };
+        likeness::is_same_failure(&seen, test, disturbed)
+    };
+    let undisturbed = ledger.undisturbed(test);
+    undisturbed
+        .iter()
+        .filter_map(|one| one.run.failure(test).zip(run.failure(test)))
+        .any(|(own, ours)| is_alike(own, ours))
+}
+
 pub fn passing_trace(ledger: &Ledger, test: &TestId) -> Option<Observation> {
-    ledger.undisturbed(test).into_iter().rfind(|one| one.run.passed(test) && !one.run.moments_of(test).is_empty())
+    undisturbed_trace(ledger, test, false)
+}
+
+/// The last undisturbed execution with our text in, and with that outcome.
+pub fn undisturbed_trace(ledger: &Ledger, test: &TestId, fails: bool) -> Option<Observation> {
+    let is_wanted = |one: &Observation| one.run.failed(test) == fails && !one.run.moments_of(test).is_empty();
+    ledger.undisturbed(test).into_iter().rfind(is_wanted)
 }
 
 /// The least real of the disturbances that can have touched `test` in a run, whether or not they broke it.

@@ -30,7 +30,8 @@ pub async fn surest(probe: &Probe<'_, '_, '_>, failure: &Observation) -> Result<
         sets.dedup();
         Ok(Surest { sets, margin_ms })
     };
-    let half_as_long_again = &resized(&pins, |ms| ms.saturating_add(ms / 2));
+    let is_usual = |at: &At| !at.target.has_length() || at.ms <= lengths::usual_ms(&at.target, max);
+    let half_as_long_again = &resized(&pins, |at| lengths::with_room(at.ms));
     if pins.iter().any(|at| at.target.phase().is_some_and(Phase::ends_at_an_event)) {
         return sure(&[half_as_long_again], None);
     }
@@ -46,24 +47,28 @@ pub async fn surest(probe: &Probe<'_, '_, '_>, failure: &Observation) -> Result<
     }
     let steps = if probe.is_warm(&pins) { &WARM_STEPS[..] } else { &FRESH_STEPS[..] };
     let mut shorter: Vec<_> =
-        steps.iter().map(|step| resized(&pins, |ms| (ms / 16 * step + ms % 16 * step / 16).max(1))).collect();
+        steps.iter().map(|step| resized(&pins, |at| (at.ms / 16 * step + at.ms % 16 * step / 16).max(1))).collect();
     shorter.dedup();
     shorter.retain(|_| length.is_some() && traced.is_none() && !is_in_a_window);
     probes.extend(shorter.iter().cloned());
-    probes.extend((is_in_a_window && !is_plain).then(|| resized(&pins, |ms| ms.max(max))));
+    probes.extend(
+        (is_in_a_window && !is_plain).then(|| resized(&pins, |at| at.ms.max(lengths::usual_ms(&at.target, max)))),
+    );
 
     let failing = probe.first_failing(&probes).await?.map(|seen| Vec::from_iter(seen.input.pins().cloned()));
     let measured = |ms: Option<u32>| ms.filter(|_| traced.is_none());
     match failing {
         Some(set) if set == without_a_boundary && set != pins => sure(&[], None),
         Some(set) if shorter.contains(&set) => {
-            let needs_no_more = longest(&set) <= Some(max);
-            let usual = resized(&pins, |ms| if needs_no_more { ms.min(lengths::longest_usual_ms(max)) } else { ms });
+            let usual = match set.iter().all(is_usual) {
+                true => resized(&pins, |at| at.ms.min(lengths::longest_usual_ms(&at.target, max))),
+                false => pins.clone(),
+            };
             sure(&[&usual, &pins], measured(longest(&set)))
         }
         Some(set) => sure(&[&set, &pins], None),
         // In a cold process the sleep that it is to outlast can begin later.
-        None if length > Some(max) => sure(&[&pins, half_as_long_again], measured(length)),
+        None if !pins.iter().all(is_usual) => sure(&[&pins, half_as_long_again], measured(length)),
         None if is_plain || is_in_a_window || length.is_none() => sure(&[&pins], measured(length)),
         None => sure(&[half_as_long_again, &pins], measured(length)),
     }
@@ -73,8 +78,8 @@ fn longest(pins: &[At]) -> Option<u32> {
     pins.iter().filter(|at| at.target.has_length()).map(|at| at.ms).max()
 }
 
-fn resized(pins: &[At], length: impl Fn(u32) -> u32) -> Vec<At> {
-    pins.iter().map(|at| At { ms: if at.target.has_length() { length(at.ms) } else { at.ms }, ..at.clone() }).collect()
+fn resized(pins: &[At], length: impl Fn(&At) -> u32) -> Vec<At> {
+    pins.iter().map(|at| At { ms: if at.target.has_length() { length(at) } else { at.ms }, ..at.clone() }).collect()
 }
 
 /// How late a lone wait had to be, as far as its trace tells.
