@@ -15,7 +15,7 @@ function adjust({ turn, caller }) {
   if (turn === lastTurn) return;
   lastTurn = turn;
   const point = caller ? undefined : points.pass('turn', lastLine());
-  if (point) stallAt(point, 'in_turn', timers.ahead().length > 0);
+  if (point) stallAt(point, 'in_turn', timers.anyAhead());
 }
 
 module.exports = { install: () => clock.listen({ adjust }) };

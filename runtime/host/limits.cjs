@@ -11,17 +11,20 @@ const trace = require('./trace.cjs');
 
 /** Below this a slow processor is a stall, which has tries of its own. */
 const LEAST_BUSY_MS = 20;
+const BETWEEN_LOOKS_MS = 1;
 const { eventLoopUtilization } = performance;
 
 /** Each with the busy time at which a tenth of it is used. @type {Map<timers.Timer, number>} */
 const limits = new Map();
 let isNear = false;
+let nextLook = 0;
 
 const busyMs = () => eventLoopUtilization().active;
 
 /** A timer does not tell when it is cleared, so it counts until the next look. */
 function look() {
   const busy = busyMs();
+  nextLook = busy + BETWEEN_LOOKS_MS;
   for (const [timer, near] of limits) {
     isNear ||= busy >= near;
     if (timer.timeout._destroyed) limits.delete(timer);
@@ -31,7 +34,7 @@ function look() {
 /** @param {timers.Timer} timer */
 function onSet(timer) {
   if (!chances.areWanted() || trace.during().test === undefined || timer.timeout._repeat) return;
-  look();
+  if (busyMs() >= nextLook) look();
   limits.set(timer, busyMs() + Math.max(timer.timeout._idleTimeout / plan.worstMachine, LEAST_BUSY_MS));
   timer.onFire.push(() => limits.delete(timer));
 }

@@ -127,8 +127,9 @@ const untilFirstOf = (some) => some.filter((timer) => !isHousekeeping(timer)).re
 
 /** Milliseconds until each of the program's timers that a disturbance can reach, the first first. */
 function ahead() {
-  const start = loopTime();
-  const gaps = pending().filter((timer) => timer.movable).map((timer) => Math.max(Math.round(dueOf(timer) - start), 0));
+  const own = pending().filter((timer) => timer.movable);
+  const start = own.length > 0 ? loopTime() : 0;
+  const gaps = own.map((timer) => Math.max(Math.round(dueOf(timer) - start), 0));
   return gaps.filter((gap) => gap < plan.worstMachine * plan.max).sort((one, other) => one - other);
 }
 
@@ -167,6 +168,7 @@ module.exports = {
   onSet: (listener) => void listeners.push(listener),
   /** @param {() => Turn | undefined} judge asked as each immediate is set */
   judgeImmediates: (judge) => void (judgeImmediate = judge),
+  anyAhead: () => untilFirstOf(pending().filter((timer) => timer.movable)) < plan.worstMachine * plan.max,
   anyPending: () => pending().some((timer) => timer.movable),
   firedSoFar: () => fired,
   /** @param {Turn} turn */
