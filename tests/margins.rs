@@ -8,7 +8,7 @@ use std::{
     io::{Read, Write},
     net::TcpListener,
     thread,
-    time::SystemTime,
+    time::{Duration, SystemTime},
 };
 
 use common::{Project, finding};
@@ -170,4 +170,29 @@ fn what_no_crowded_machine_can_break_gets_no_finding() {
     let report = project.run(&["test", "--seed", "1", "--runs", "1", "--json", "--cmd", "node --test"]).exits(0).json();
     assert_eq!((&report["findings"], &report["explored"]["inFull"]), (&Value::Array(Vec::new()), &6.into()));
     project.run(&["repro", "two ids", "--runs", "1", "--random-seed", "1", "--rare-draw", "1:same"]).exits(0);
+}
+
+#[test]
+fn waits_that_begin_before_a_test_and_end_in_it_are_tried_with_its_file() {
+    let [quick, slow] = [0, 400].map(|ms| {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let port = listener.local_addr().unwrap().port();
+        thread::spawn(move || {
+            for mut client in listener.incoming().flatten() {
+                thread::sleep(Duration::from_millis(300 + ms));
+                let _ = client.write_all(b"x");
+            }
+        });
+        port
+    });
+    let project = project(&format!(
+        "const order = [];
+const load = async (port) => {{ await once(require('node:net').connect(port, '127.0.0.1'), 'data'); order.push(port); }};
+const loaded = Promise.all([load({quick}), load({slow})]);
+test('in order', () => loaded.then(() => assert.deepEqual(order, [{quick}, {slow}])));"
+    ));
+    let flags =
+        ["test", "--seed", "2", "--runs", "1", "--json", "--max-delay", "1000", "--cmd", "node --test a.test.js"];
+    let report = project.run(&flags).exits(1).json();
+    assert_eq!(finding(&report, "in order")["culprits"][0]["line"], 3, "{report}");
 }

@@ -55,6 +55,8 @@ export interface Pass {
   isMocked?: boolean;
   /** In microseconds, on the clock of the trace. */
   began?: number;
+  /** The test, or the stretch between tests, in which it began. */
+  stretch?: object;
   origin?: Origin;
 }
 

@@ -53,7 +53,7 @@ function offer(chance, origin) {
   const context = `${chance.key} ${chance.unreal} ${origin?.callers?.frames.map((frame) => frame.getLineNumber())}`;
   const count = counts.get(context) ?? 0;
   counts.set(context, count + 1);
-  const placed = { ...chance, timersMs: timers.ahead(), at: microseconds(), ...trace.during() };
+  const placed = { ...trace.during(), ...chance, timersMs: timers.ahead(), at: microseconds() };
   if (count < FIRST_ALIKE) tell(placed);
   else lasts.set(context, placed);
 }

@@ -27,6 +27,7 @@ function passed({ key }, pass) {
   if (!pass.ms && !trace.hasRoom() && !chances.areWanted()) return;
   pass.origin ??= ofWait(pass.call);
   pass.began = microseconds();
+  pass.stretch = trace.during();
 }
 
 /** @type {NonNullable<import('../engine/types').Host['ended']>} */
@@ -44,7 +45,9 @@ function ended({ site, kind, pass }, promise, seemsAnOperation, instant) {
     trace.moment({ what: 'ended', key: site.key, call, unreal, ...(waits.isHolding() ? describe(origin) : { detail: origin?.detail }) });
   }
   if (call && isOperation && unreal !== 'plain_value' && chances.areWanted()) {
-    chances.offer({ key: site.key, call, unreal, instant: instant || pass.isMocked, began: pass.began }, origin);
+    // A wait that began before this test is not passed when the test runs alone.
+    const whose = pass.stretch === trace.during() ? {} : { test: undefined, execution: undefined };
+    chances.offer({ key: site.key, call, unreal, instant: instant || pass.isMocked, began: pass.began, ...whose }, origin);
   }
   if (call && isOperation && plan.pins) overtaking.ended(site.key, pass, instant || Boolean(pass.isMocked));
   return isOperation;
