@@ -1,6 +1,6 @@
 //! Compares a passing execution of a test with a failing one, and finds the order that went the other way.
 
-use crate::model::{Happening, Moment};
+use crate::model::{Happening, Moment, Unreal};
 
 /// A wait that ended before `overtaker` when the test passed, and did not when it failed.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -14,15 +14,15 @@ pub fn between<'m>(passing: &[&'m Moment], failing: &[&Moment]) -> Vec<Inversion
     let place = |moment: &Moment| {
         failing.iter().position(|one| (one.what, &one.target, one.call) == (moment.what, &moment.target, moment.call))
     };
-    let is_a_real_wait = |moment: &Moment| moment.what == Happening::Ended && moment.unreal.is_none();
+    let is_a_wait = |moment: &Moment| moment.what == Happening::Ended && moment.unreal != Some(Unreal::PlainValue);
     let can_overtake =
-        |moment: &Moment| is_a_real_wait(moment) || matches!(moment.what, Happening::Fired | Happening::TestEnded);
+        |moment: &Moment| is_a_wait(moment) || matches!(moment.what, Happening::Fired | Happening::TestEnded);
     let inversion = |(at, &wait): (usize, &&'m Moment)| {
         let ended = place(wait).unwrap_or(usize::MAX);
         let is_ahead = |later: &&&Moment| can_overtake(later) && place(later).is_some_and(|place| place < ended);
         Some(Inversion { wait, overtaker: passing[at + 1..].iter().find(is_ahead)? })
     };
-    passing.iter().enumerate().filter(|(_, moment)| is_a_real_wait(moment)).filter_map(inversion).collect()
+    passing.iter().enumerate().filter(|(_, moment)| is_a_wait(moment)).filter_map(inversion).collect()
 }
 
 #[cfg(test)]

@@ -171,7 +171,7 @@ impl Run {
     pub fn moments_of(&self, test: &TestId) -> Vec<&Moment> {
         let is_alone = self.tests().all(|other| other == test || other.is_whole_command());
         let is_unmarked = |moment: &Moment| moment.during.as_ref().is_none_or(|during| during.name.is_empty());
-        let takes_all = is_alone && self.moments.iter().all(is_unmarked);
+        let takes_all = test.is_whole_command() || is_alone && self.moments.iter().all(is_unmarked);
         self.moments.iter().filter(|moment| takes_all || moment.during.as_ref() == Some(test)).collect()
     }
 

@@ -43,6 +43,20 @@ fn each_kind_of_test_gets_its_verdict_and_exit_code() {
 }
 
 #[test]
+fn a_late_timer_or_mock_is_the_cause_of_a_test_that_fails_so_by_itself() {
+    for race in [Race { timer: true, ..RACE }, Race { instant: true, ..RACE }] {
+        let search = |seed| {
+            let tests = [("a.test.js::it", Behaviour::Loses(Race { by_itself: 0.3, ..race }))];
+            campaign(&mut Simulator::new(&tests, seed), &defaults(1)).findings.remove(0)
+        };
+        let flipped: Vec<_> = (1..=20).map(search).filter(|it| it.story.undisturbed.unwrap().failed > 0).collect();
+        let named = flipped.iter().filter(|it| it.culprits.iter().map(|one| one.line).eq([4])).count();
+        assert!(flipped.iter().all(|it| it.verdict == Verdict::Flaky), "{race:?}");
+        assert!(2 * named > flipped.len(), "{named} of {} for {race:?}", flipped.len());
+    }
+}
+
+#[test]
 fn work_that_outlives_its_test_is_traced_from_the_test_that_it_breaks() {
     let report = campaign(&mut beside_a_sound_test(Behaviour::Leaks(RACE)), &defaults(1));
     let [victim] = &report.findings[..] else { panic!("{:#?}", report.findings) };

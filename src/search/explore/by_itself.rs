@@ -7,10 +7,11 @@ use crate::{
         inversion::{self, Inversion},
         lengths,
     },
-    model::{At, Happening, TestId},
+    model::{At, Happening, Moment, Selection, TestId},
     search::{
         case::{Case, Suspect},
-        experiment::{Experiment, Input, Observation},
+        experiment::{Disturbance, Experiment, Input, Observation},
+        judge::evidence,
         lab::{Lab, Purpose, Stopped},
         shrink::{self, confirm, scope},
     },
@@ -42,22 +43,29 @@ pub async fn force_both_ways(lab: &Lab<'_, '_>, case: &mut Case) -> Result<(), S
     if shrink::shown_nature(lab, case) == Some(Nature::Real) {
         return Ok(());
     }
-    let control = Experiment::control(test, &scope::home(lab, test).await?);
+    let control = Experiment::control(test, &where_it_flips(lab, test).await?);
     let (Some(passing), Some(failing)) = (trace_of(lab, &control, false).await?, trace_of(lab, &control, true).await?)
     else {
         return Ok(());
     };
     let far_ms = lengths::widest_ms(lab.subject.recipe.range.max);
+    let wrap = if test.is_whole_command() { Disturbance::Throughout } else { Disturbance::At };
+    let pin = |moment: &Moment, ms| {
+        Some(Input::Exactly(vec![wrap(At { target: moment.target.clone()?, call: moment.call, ms })]))
+    };
     let moments = passing.run.moments_of(test);
     for Inversion { wait, overtaker } in
         inversion::between(&moments, &failing.run.moments_of(test)).into_iter().take(INVERSIONS)
     {
-        let Some(target) = wait.target.clone() else { continue };
-        let late = At { target, call: wait.call, ms: (overtaker.at_ms - wait.at_ms) as u32 + SLACK_MS };
+        let Some(late) = pin(wait, (overtaker.at_ms - wait.at_ms) as u32 + SLACK_MS) else { continue };
         // A timer is made late by a stall before it is set.
-        let opposite = overtaker.target.clone().filter(|_| overtaker.what != Happening::TestEnded);
-        let opposite = opposite.map(|target| Input::own(&[At { target, call: overtaker.call, ms: far_ms }]));
-        let suspect = shrink::new_suspect(lab, control.with(Input::own(&[late])));
+        let mut opposite = pin(overtaker, far_ms).filter(|_| overtaker.what != Happening::TestEnded);
+        let suspect = shrink::new_suspect(lab, control.with(late));
+        if let Some(input) = opposite.clone()
+            && lab.observe(control.with(input), Purpose::Evidence).await?.run.failed(test)
+        {
+            opposite = None;
+        }
         for contrast in opposite.into_iter().chain([Input::CONTROL]) {
             let suspect = Suspect { contrast, ..suspect.clone() };
             if confirm::run(lab, &suspect, effort::LEAST_FAILURES, Purpose::Evidence).await?.is_shown {
@@ -69,12 +77,20 @@ pub async fn force_both_ways(lab: &Lab<'_, '_>, case: &mut Case) -> Result<(), S
     Ok(())
 }
 
+/// Which of two events comes first can depend on the test before, so a test keeps its file unless it has flipped alone.
+async fn where_it_flips(lab: &Lab<'_, '_>, test: &TestId) -> Result<Selection, Stopped> {
+    let (alone, its_file) = (scope::alone(test), scope::its_file(lab, test));
+    let count = lab.ledger().controls_in(test, &alone);
+    Ok(match count.failures > 0 && !count.always() {
+        true => alone,
+        false if scope::can_pass(lab, test, &its_file).await? => its_file,
+        false => lab.whole(),
+    })
+}
+
 /// An undisturbed execution with our text in, and with that outcome.
 pub async fn trace_of(lab: &Lab<'_, '_>, control: &Experiment, fails: bool) -> Result<Option<Observation>, Stopped> {
-    let known = |test: &TestId| {
-        let is_wanted = |one: &Observation| one.run.failed(test) == fails && !one.run.moments_of(test).is_empty();
-        lab.ledger().undisturbed(test).into_iter().rfind(is_wanted)
-    };
+    let known = |test: &TestId| evidence::undisturbed_trace(&lab.ledger(), test, fails);
     for _ in 0..CONTROLS {
         if known(&control.test).is_some() {
             break;

@@ -31,10 +31,16 @@ pub async fn follow_a_try(
     allows_several: bool,
 ) -> Result<Vec<At>, Stopped> {
     let pins = passes::of_its_own(lab.subject, &case.test, failure);
-    let all = pins.iter().map(|(_, at)| at.clone()).collect();
+    let all: Vec<_> = pins.iter().map(|(_, at)| at.clone()).collect();
     let Some(probe) = probe(lab, case, &failure.scope, Disturbance::At, &pins) else { return Ok(all) };
-    let probe = Probe { passed, ..probe };
-    let Some(fewest) = probe.fewest(&pins, Some(failure), allows_several).await? else {
+    let mut probe = Probe { passed, ..probe };
+    let mut fewest = probe.fewest(&pins, Some(failure), allows_several).await?;
+    if fewest.is_none() && has_needed_its_company(&probe, failure, &all).await? {
+        probe =
+            Probe { base: Experiment::control(&case.test, &scope::its_file(lab, &case.test)), passed: &[], ..probe };
+        fewest = probe.fewest(&pins, None, allows_several).await?;
+    }
+    let Some(fewest) = fewest else {
         let has_added_up = pins.len() > 1 && !allows_several;
         case.dismissal = case.dismissal.or(has_added_up.then_some(Nature::Slowdown));
         return Ok(all);
@@ -42,6 +48,17 @@ pub async fn follow_a_try(
     let blamed = fewest.input.pins().cloned().collect();
     settle(lab, case, &probe, fewest).await?;
     Ok(blamed)
+}
+
+/// The test before can decide in which phase of the event loop a test starts, and so whether a timer can get ahead.
+async fn has_needed_its_company(
+    probe: &Probe<'_, '_, '_>,
+    failure: &Observation,
+    pins: &[At],
+) -> Result<bool, Stopped> {
+    let was_beside_others = failure.fidelity == Fidelity::Fresh && *failure.company != failure.scope;
+    let is_alone = failure.scope == scope::alone(&probe.base.test);
+    Ok(was_beside_others && is_alone && probe.first_failing(&[pins.to_vec()]).await?.is_none())
 }
 
 /// For a failure in a run that disturbed other tests too. The test's own pins are tried first, and in least company.
@@ -151,9 +168,10 @@ pub fn new_suspect(lab: &Lab<'_, '_>, experiment: Experiment) -> Suspect {
 
 /// Keeps a suspect that has been shown, and tells of it at once if it names a line.
 pub fn accept(lab: &Lab<'_, '_>, case: &mut Case, suspect: Suspect) {
-    let names_a_line = suspect.experiment.input.pins().next().is_some();
+    let has_pins = suspect.experiment.input.pins().next().is_some();
     case.suspect = Some(suspect);
-    if let Some(finding) = names_a_line.then(|| with_judge(lab, |judge| judge.finding(case))).flatten() {
+    let finding = has_pins.then(|| with_judge(lab, |judge| judge.finding(case))).flatten();
+    if let Some(finding) = finding.filter(|finding| !finding.culprits.is_empty()) {
         lab.emit(Event::Confirmed(Box::new(finding)));
     }
 }
