@@ -40,7 +40,7 @@ function start() {
   require('./disturb/index.cjs').eachDisturbance((disturbance) => disturbance.install?.());
   if (plan.locale) attempt('the locale', tellOfLocale);
   if (plan.isFirstRun) process.on('exit', () => attempt('the list of loaded files', require('./host/loaded.cjs').tellOfProcess));
-  if (plan.events) {
+  if (plan.events || plan.isAtTheEdges) {
     require('./suite/index.cjs').enter(globalThis);
     if (tool && runners.hookProgram(tool)) return;
     runners.watchModules();

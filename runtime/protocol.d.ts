@@ -90,7 +90,7 @@ runnerPackages: Array<string>,
 /**
  * The folder for event files; absent in a debugging session.
  */
-events?: string, workers?: number, locale?: string,
+events?: string, workers?: number, locale?: string, timezone?: string,
 /**
  * Seeds `Math.random` and `crypto`.
  */
@@ -124,6 +124,10 @@ worstMachine: number,
  * The length of a seed's stalls.
  */
 stallMs: number,
+/**
+ * The usual length of a hold at the edge of a page.
+ */
+pageDelayMs: number,
 /**
  * The processor is slow once this file exists.
  */
@@ -263,7 +267,7 @@ what: string,
 /**
  * It lies beyond this machine.
  */
-isRemote?: boolean, file?: string, test?: string, execution?: number, } | { "e": "loaded", files: Array<string>, } | { "e": "generator", name: string, } | { "e": "locales", names: Array<string>, } | { "e": "note", text: string, } | { "e": "unfit", name: string, message: string, } | { "e": "linter" } | { "e": "retries" } | { "e": "browser" } | { "e": "workers" } | { "e": "overlap" } | { "e": "random" } | { "e": "unseeded" } | { "e": "unknown_locale" } | { "e": "calendar" } | { "e": "file_times" } | { "e": "distorted" };
+isRemote?: boolean, file?: string, test?: string, execution?: number, } | { "e": "loaded", files: Array<string>, } | { "e": "generator", name: string, } | { "e": "locales", names: Array<string>, } | { "e": "note", text: string, } | { "e": "unfit", name: string, message: string, } | { "e": "edges" } | { "e": "edges_lost", message: string, } | { "e": "linter" } | { "e": "retries" } | { "e": "browser" } | { "e": "workers" } | { "e": "overlap" } | { "e": "random" } | { "e": "unseeded" } | { "e": "unknown_locale" } | { "e": "calendar" } | { "e": "file_times" } | { "e": "distorted" };
 
 export type TestEnded = { file: string, name: string, status: Status, ms: number, message: string,
 /**
@@ -273,7 +277,11 @@ stack?: string, project?: string,
 /**
  * The runner's time limit, if that is what failed it.
  */
-timeLimitMs?: number, };
+timeLimitMs?: number,
+/**
+ * The file of the runner's own trace.
+ */
+recording?: string, };
 
 /**
  * A failure outside any test.
@@ -357,7 +365,11 @@ stack?: string, project?: string,
 /**
  * The runner's time limit, if that is what failed it.
  */
-timeLimitMs?: number, };
+timeLimitMs?: number,
+/**
+ * The file of the runner's own trace.
+ */
+recording?: string, };
 
 /**
  * The private copy that the run is made in.
@@ -408,4 +420,4 @@ last: boolean,
  */
 same: boolean, };
 
-export type Phase = "start" | "finish" | "overtaken" | "stall" | "before_timer" | "after_timer" | "next_ms" | "same_ms" | "early" | "new_second" | "new_day" | "merge" | "split" | "late_write" | "exit_first" | "late_start" | "emptied" | "teardown" | "in_turn" | "after_write" | "exact" | "real_second" | "port_taken" | "date" | "file_time" | "draw" | "load";
+export type Phase = "start" | "finish" | "overtaken" | "stall" | "before_timer" | "after_timer" | "next_ms" | "same_ms" | "early" | "new_second" | "new_day" | "merge" | "split" | "late_write" | "exit_first" | "late_start" | "emptied" | "teardown" | "in_turn" | "after_write" | "exact" | "real_second" | "port_taken" | "late_request" | "late_step" | "late_asset" | "late_answer" | "late_frame" | "page_stall" | "answer_lands" | "date" | "file_time" | "draw" | "load";

@@ -102,6 +102,17 @@ function loadAddon(original, self, args) {
   return Reflect.apply(original, self, args);
 }
 
+/** @param {URL} url */
+const isOwnServer = ({ hostname, port, protocol }) => LOOPBACK.test(hostname) && existsSync(markOf(port || (/s:$/.test(protocol) ? 443 : 80)));
+
+/** A page has asked for more than a file. @param {URL} url */
+function tellOfPage(url) {
+  if (isOwnServer(url)) return;
+  const what = `has its page ask ${url.host}`;
+  if (!LOOPBACK.test(url.hostname)) remote.add(what);
+  tell(what);
+}
+
 /** @param {boolean} inTool */
 function install(inTool) {
   isTool = inTool;
@@ -127,4 +138,4 @@ function begin() {
 /** @param {object} socket */
 const isReaching = (socket) => open.has(socket);
 
-module.exports = { begin, install, isReaching, reachIfTests };
+module.exports = { begin, install, isOwnServer, isReaching, reachIfTests, tellOfPage };

@@ -9,7 +9,7 @@ const { microseconds } = require('./time.cjs');
 const timers = require('./timers.cjs');
 const trace = require('./trace.cjs');
 
-/** @typedef {Omit<import('../protocol').Offered, 'at' | 'timersMs'>} Chance */
+/** @typedef {Omit<import('../protocol').Offered, 'at' | 'timersMs'> & { at?: number }} Chance */
 
 const FIRST_ALIKE = 3;
 /** Finding a pass's callers takes some microseconds, so a hot loop has only this many looked at. */
@@ -53,7 +53,7 @@ function offer(chance, origin) {
   const context = `${chance.key} ${chance.unreal} ${origin?.callers?.frames.map((frame) => frame.getLineNumber())}`;
   const count = counts.get(context) ?? 0;
   counts.set(context, count + 1);
-  const placed = { ...trace.during(), ...chance, timersMs: timers.ahead(), at: microseconds() };
+  const placed = { ...trace.during(), at: microseconds(), ...chance, timersMs: timers.ahead() };
   if (count < FIRST_ALIKE) tell(placed);
   else lasts.set(context, placed);
 }

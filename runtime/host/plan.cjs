@@ -15,8 +15,8 @@ const VERSION = 2;
 
 /** Stands in when there is no plan to follow. It has no root, so the process is left alone. @type {import('../protocol').RunPlan} */
 const IDLE = {
-  ...{ protocol: VERSION, root: '', injected: false, io: false, userFiles: [], ignoredLines: {}, skipLinters: false, ordered: false, tries: [], warm: false, settles: false, unawaitedSites: [] },
-  ...{ testFiles: [], hooks: [], runnerPackages: [], coarseFileTimes: false, worstMachine: 1, stallMs: 0, isFirstRun: false, refusesOutside: false, generatorSeeds: {} },
+  ...{ protocol: VERSION, root: '', injected: false, io: false, userFiles: [], ignoredLines: {}, skipLinters: false, isAtTheEdges: false, ordered: false, tries: [], warm: false, settles: false, unawaitedSites: [] },
+  ...{ testFiles: [], hooks: [], runnerPackages: [], coarseFileTimes: false, worstMachine: 1, stallMs: 0, pageDelayMs: 0, isFirstRun: false, refusesOutside: false, generatorSeeds: {} },
   ...{ seed: 0, min: 0, max: 0, share: 0, low: 0, high: 0, chance: 0, spread: 0, limit: 0, patient: false, step: false },
 };
 

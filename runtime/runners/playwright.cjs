@@ -6,13 +6,18 @@ const { add, escapeRegExp, take } = require('../host/argv.cjs');
 const { attempt, plan } = require('../host/plan.cjs');
 const suite = require('../suite/index.cjs');
 
-function start() {
+/** @param {import('../host/tools.cjs').Tool} tool */
+function start(tool) {
+  if (!tool.script.endsWith('cli.js')) return void (process.env.FLAKE_MONSTER_RUNNER === 'playwright' && require('./playwright-worker.cjs').start(tool));
   if (process.argv[2] !== 'test' || process.argv.includes('--list') || !suite.claim('playwright')) return;
   suite.note('browser');
   Object.assign(process.env, { PW_TEST_REPORTER: __filename, PLAYWRIGHT_HTML_OPEN: 'never' });
   if (Number(take(['--retries'], true))) suite.note('retries');
   take(['-x', '--ui']);
   add('--retries=0', '--max-failures=0');
+  const isPinned = [plan.pins ?? {}, ...plan.tries.flatMap(({ pins }) => pins)].some((table) => Object.keys(table).length > 0);
+  if (plan.warm || isPinned) take(['--trace'], true);
+  if (plan.warm || isPinned) add(`--trace=${plan.warm ? 'off' : 'retain-on-failure'}`);
   const workers = suite.workers();
   if (workers) add(`--workers=${workers}`);
   if (!plan.files) return;
@@ -21,7 +26,7 @@ function start() {
   // It would share out the chosen tests again, and its config may name a shard too.
   take(['--shard'], true);
   add('--pass-with-no-tests', '--shard=1/1');
-  if (plan.tests) add(`--grep=${plan.tests.map(([, name]) => escapeRegExp(name.split(' > ').at(-1) ?? '')).join('|')}`);
+  if (plan.tests) add(`--grep= (${plan.tests.map(([, name]) => escapeRegExp(name.split(' > ').at(-1) ?? '')).join('|')})( @\\S+)*$`);
 }
 
 /** @param {any} test */
@@ -61,7 +66,8 @@ class Reporter {
     attempt('playwright', () => {
       const status = result.status === 'skipped' ? 'skip' : result.status === test.expectedStatus ? 'pass' : 'fail';
       const timeLimitMs = result.status === 'timedOut' ? test.timeout : undefined;
-      suite.report({ ...identify(test), status, timeLimitMs, ms: result.duration, error: result.error ?? `expected it to be ${test.expectedStatus}` });
+      const recording = result.attachments.find((/** @type {any} */ one) => one.name === 'trace')?.path;
+      suite.report({ ...identify(test), status, timeLimitMs, recording, ms: result.duration, error: result.error ?? `expected it to be ${test.expectedStatus}` });
     });
   }
 

@@ -22,7 +22,7 @@ const settling = require('./settling.cjs');
 
 /** @typedef {import('./series.cjs').Series} Series */
 
-const hurry = plan.warm ? require('../host/hurry.cjs') : undefined;
+let hurry = plan.warm ? require('../host/hurry.cjs') : undefined;
 /** @type {Set<string>} */
 const announced = new Set();
 let hasClaimed = false;
@@ -214,6 +214,7 @@ function framesIn(stack) {
  * @property {unknown} [error]
  * @property {string} [stack] where the error has none of its own
  * @property {string} [project]
+ * @property {string} [recording] the file of the runner's own trace
  * @property {number} [timeLimitMs] the runner's own time limit, if that is what failed the test
  */
 
@@ -277,6 +278,8 @@ module.exports = {
   familyRank,
   fault,
   fileRank,
+  /** For a runner whose tests wait for another process, in which time cannot be skipped. */
+  keepRealTime: () => void (hurry = undefined),
   leave,
   lookOutFor,
   note,

@@ -8,8 +8,11 @@ const { plan } = require('../host/plan.cjs');
 
 const { Stage } = executions;
 
-/** @param {number} entry */
-function createSeries(entry) {
+/**
+ * @param {number} entry
+ * @param {boolean} triesAgain
+ */
+function createSeries(entry, triesAgain) {
   const { pins, hasOpening } = plan.tries[entry];
   let [index, stage] = [0, Stage.First];
   const isOver = () => index >= pins.length;
@@ -18,7 +21,7 @@ function createSeries(entry) {
   function step(failed) {
     const isControl = stage === Stage.Control || Object.keys(pins[index]).length === 0;
     if (stage === Stage.Again && failed && hasOpening && index === 0) [index, stage] = [1, Stage.First];
-    else if (stage === Stage.Again || (failed && isControl)) index = pins.length;
+    else if (stage === Stage.Again || (failed && isControl) || (stage === Stage.Control && !triesAgain)) index = pins.length;
     else if (stage === Stage.Control || failed) stage++;
     else index++;
   }
@@ -36,10 +39,14 @@ function createSeries(entry) {
 
 /** @typedef {ReturnType<typeof createSeries>} Series */
 
-/** @type {(file: string, name: string) => Series | undefined} */
-function seriesOf(file, name) {
+/**
+ * @param {string} file
+ * @param {string} name
+ * @param {boolean} [triesAgain] false where executions are dear, and a fresh run will tell anyway
+ */
+function seriesOf(file, name, triesAgain = true) {
   const entry = plan.warm ? executions.entryOf(file, name) : undefined;
-  return entry === undefined ? undefined : createSeries(entry);
+  return entry === undefined ? undefined : createSeries(entry, triesAgain);
 }
 
 module.exports = { seriesOf };

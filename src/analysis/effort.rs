@@ -42,6 +42,9 @@ pub const FALLBACK_TRIES: usize = 3;
 /// With the baseline, the trace, two seeds and a control, a test that reaches another machine stays within eleven runs.
 pub const REMOTE_TRIES: usize = 5;
 
+/// The most that a browser test gets at first. Most need three or four.
+pub const PAGE_TRIES: usize = 10;
+
 /// How many warm tries a test gets, when one keeps the processor for `busy`. Further flips share them.
 pub fn warm_tries(busy: Duration) -> usize {
     (Duration::from_millis(300).div_duration_f32(busy) as usize).clamp(10, 32)

@@ -1,6 +1,6 @@
 //! Reads from the order of a test's events what overtook its culprit, by how much, and which side to change.
 
-use crate::model::{Happening, Line, Moment, Side, is_test_path};
+use crate::model::{Happening, Line, Moment, Phase, Side, is_test_path};
 
 /// A moment with its place in the user's code.
 #[derive(Clone, Debug)]
@@ -12,7 +12,13 @@ pub struct Beat<'r> {
 
 impl Beat<'_> {
     pub fn is_same(&self, other: &Beat) -> bool {
+        let same_request = self.request() == other.request();
         (self.moment.what, &self.place, self.moment.call) == (other.moment.what, &other.place, other.moment.call)
+            && same_request
+    }
+
+    pub fn request(&self) -> Option<&str> {
+        self.moment.target.as_ref()?.request()
     }
 
     /// Whether the program did it, and not we or the runner.
@@ -60,6 +66,31 @@ pub fn of_a_delay(failing: &[Beat]) -> Option<Overtaking> {
         overtaker,
         margin_ms: failing[deciding].moment.at_ms - failing[held].moment.at_ms,
         change: if checked_early { waker.map(side_of) } else { Some(Side::Code) },
+    })
+}
+
+/// For a disturbance at the edge of a page: the step that did not wait for it, or that came too late after it.
+pub fn at_an_edge(failing: &[Beat]) -> Option<Overtaking> {
+    let held = failing.iter().position(|beat| beat.moment.what == Happening::Held)?;
+    let (hold, phase) = (failing[held].moment, failing[held].moment.target.as_ref()?.phase()?);
+    let ends_it = |beat: &Beat| match beat.moment.what {
+        Happening::Released => (&beat.moment.target, beat.moment.call) == (&hold.target, hold.call),
+        what => what == Happening::TestEnded,
+    };
+    let end = (held..failing.len()).find(|&at| ends_it(&failing[at])).unwrap_or(failing.len() - 1);
+    let has_ended = |at: &usize| failing[*at].moment.what == Happening::Ended;
+    let is_a_step = |at: &usize| has_ended(at) && failing[*at].request().is_none();
+    let overtaker = match phase {
+        Phase::LateStep => (end..failing.len()).find(is_a_step)?,
+        Phase::LateAnswer => (held..end).rfind(|at| has_ended(at) && !is_a_step(at))?,
+        _ => (held..end).rfind(is_a_step)?,
+    };
+    let lands = |beat: &Beat| beat.moment.what == Happening::Held && beat.moment.target != hold.target;
+    let is_the_pages = phase == Phase::LateAnswer || failing[held..end].iter().any(lands);
+    Some(Overtaking {
+        overtaker,
+        margin_ms: failing[overtaker.min(end)].moment.at_ms - hold.at_ms,
+        change: Some(if is_the_pages { Side::Code } else { Side::Test }),
     })
 }
 

@@ -1,7 +1,7 @@
 //! Turns the timing of a condition into the delays that the runner carries out.
 
 use crate::{
-    model::{Disturb, Recipe, SiteKind, Timing},
+    model::{Disturb, Pin, Recipe, SiteKind, Timing},
     runner::Delays,
     schedule::{Machine, Schedule},
     subject::Sources,
@@ -35,7 +35,12 @@ pub fn of(sources: &Sources, recipe: &Recipe, timing: &Timing) -> Option<Delays>
         user_files: sources.user_files(),
         ignored_lines: sources.ignored_lines(),
         skip_linters: false,
+        is_at_the_edges: matches!(timing, Timing::Pinned(pins) if pins.iter().all(is_an_edge)),
     })
+}
+
+fn is_an_edge(pin: &Pin) -> bool {
+    pin.phase.is_some_and(|phase| phase.kind().is_an_edge())
 }
 
 fn machine(recipe: &Recipe, timing: &Timing) -> Option<Machine> {

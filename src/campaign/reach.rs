@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use crate::{
     model::{PackageReach, Run},
     project::select,
+    runner::{Ability, Runner},
     search::{Lab, explore::seeds::Row},
     subject::Subject,
 };
@@ -14,7 +15,12 @@ const BUILD_FOLDERS: [&str; 4] = ["dist", "build", "lib", "out"];
 
 pub fn by_package(lab: &Lab, rows: &[Row]) -> Vec<PackageReach> {
     let reach = &lab.ledger().reach;
-    if rows.is_empty() && reach.busy_files.is_empty() { Vec::new() } else { lab.subject.sources.reach(reach) }
+    let is_built_without_us = Runner::has_only_edges(lab.baseline().first()) && reach.reached.is_empty();
+    if rows.is_empty() && reach.busy_files.is_empty() || is_built_without_us {
+        Vec::new()
+    } else {
+        lab.subject.sources.reach(reach)
+    }
 }
 
 /// The sources that the tests loaded, that the user has not left out, and that got no delays.
@@ -36,14 +42,21 @@ pub fn why_silent(lab: &Lab, rows: &[Row], pinned: bool) -> Option<String> {
     let reach = by_package(lab, rows);
     let sites: usize = reach.iter().map(|one| one.sites).sum();
     let reached = reach.iter().any(|one| one.reached + one.io_lines + one.clock_lines > 0);
-    let reason = if rows.is_empty() {
+    let wants_edges =
+        Runner::any_can_in(ledger.baseline.first(), Ability::DrivesPages) && subject.recipe.disturbs_edges();
+    let reason = if wants_edges && !lab.has_edges() {
+        "the pages' requests and steps could not be disturbed, since our hooks do not fit this version of Playwright; update flake-monster, or give --disturb delays to be content with the delays in the sources".into()
+    } else if rows.is_empty() {
         ledger.baseline.first().tests().next().is_none().then_some("no test is related to the changed files")?.into()
     } else if runs().all(|run| run.void) {
         "no test runner started in any delayed run; a task cache may have answered instead, so turn it off or give the runner itself with --cmd".into()
     } else if pinned {
         let unreached = runs().all(|run| run.holds.is_empty());
         unreached.then_some("no delay ran: the tests never reached the places that --site names")?.into()
-    } else if reached || sites == 0 && (!io_reached.is_empty() || !points_reached.is_empty()) {
+    } else if reached
+        || lab.has_edges() && !ledger.reach.busy_files.is_empty()
+        || sites == 0 && (!io_reached.is_empty() || !points_reached.is_empty())
+    {
         return None;
     } else if sites == 0 {
         "no delay ran: the sources have no async code, start no I/O and read no clock; if the tests load other files, name those"

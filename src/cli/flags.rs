@@ -23,7 +23,7 @@ pub struct DelayFlags {
     /// The shortest delay [default: 0]
     #[arg(long, value_name = "MS")]
     min_delay: Option<u32>,
-    /// The longest delay [default: 50]
+    /// The longest delay [default: 50, and 1000 at the edges of a page]
     #[arg(long, value_name = "MS")]
     max_delay: Option<u32>,
     /// Leave these files alone
@@ -172,6 +172,7 @@ pub fn recipe(
         workspace: usual.workspace,
         mode: delays.mode.or(config.mode).unwrap_or_default(),
         range,
+        page_delay_ms: delays.max_delay.or(config.max_delay_ms).unwrap_or(usual.page_delay_ms),
         include: include.iter().map(|glob| from_root(&root, base, glob)).collect::<Result<_>>()?,
         exclude,
         top_level: delays.top_level.or(config.top_level).unwrap_or_default(),

@@ -109,6 +109,9 @@ pub struct Culprit {
     pub call: Option<u32>,
     #[serde(default)]
     pub phase: Option<Phase>,
+    /// What stays the same of a page's request from run to run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<String>,
     #[serde(default)]
     pub excerpt: Excerpt,
     #[serde(flatten)]
@@ -122,14 +125,14 @@ impl Culprit {
 
     pub fn pin(&self) -> Pin {
         let place = Place { file: self.file.clone(), line: self.line, column: self.column };
-        Pin { place, call: self.call, phase: self.phase, ms: self.delay_ms }
+        Pin { place, call: self.call, phase: self.phase, request: self.request.clone(), ms: self.delay_ms }
     }
 
     /// "fails when this takes 41 ms longer"
     pub fn label(&self) -> String {
-        let ms = self.delay_ms;
+        let (ms, request) = (self.delay_ms, self.origin.detail.as_ref().or(self.request.as_ref()));
         let what = match (self.kind, self.phase) {
-            (_, Some(phase)) => phase.label(ms),
+            (_, Some(phase)) => phase.label(ms).replace("{request}", request.map_or("its request", String::as_str)),
             (kind, _) if kind.is_forced() => format!("the code pauses here for {ms} ms"),
             _ => format!("this takes {ms} ms longer"),
         };
@@ -183,6 +186,9 @@ pub struct Finding {
     /// The output of a failing run, relative to the project's root.
     #[serde(default)]
     pub log: Option<String>,
+    /// Playwright's trace of a failing run, beside the log. It holds cookies and tokens, so a report has only its path.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trace: Option<String>,
     /// Why it is on the list of known flakes, which never gate.
     #[serde(default)]
     pub known: Option<String>,
@@ -213,6 +219,7 @@ impl Finding {
             polluter: None,
             needs: None,
             log: None,
+            trace: None,
             known: None,
             trigger: Trigger::default(),
             story: Story::default(),
@@ -230,6 +237,9 @@ impl Finding {
         self.message = failure.map(|failure| failure.message.clone()).unwrap_or_default();
         self.story.failed_at = failure.and_then(|failure| failure.line_in(&self.test)).cloned();
         self.log = run.map(|run| run.log.clone());
+        let folder = self.log.as_ref().and_then(|log| Some(log.rsplit_once('/')?.0));
+        let recording = failure.and_then(|failure| failure.recording.as_ref());
+        self.trace = folder.zip(recording).map(|(folder, name)| format!("{folder}/{name}"));
     }
 
     /// The words of `replay` that start this program, and those from its command on.

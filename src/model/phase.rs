@@ -1,5 +1,5 @@
 //! The table of what can be done to a line that has no injected text: its I/O, its timers, its reads of a clock, its
-//! streams and its random draws. `runtime/disturb/` carries each out.
+//! streams, its random draws and the edges of its page. `runtime/disturb/` and `runtime/page/` carry them out.
 
 use serde::{Deserialize, Serialize};
 
@@ -46,6 +46,13 @@ pub enum Phase {
     Exact,
     RealSecond,
     PortTaken,
+    LateRequest,
+    LateStep,
+    LateAsset,
+    LateAnswer,
+    LateFrame,
+    PageStall,
+    AnswerLands,
     Date,
     FileTime,
     Draw,
@@ -53,7 +60,7 @@ pub enum Phase {
 }
 
 /// Each phase with its kind of site, and the end of the sentence "fails when …".
-const TABLE: [(Phase, SiteKind, &str); 27] = [
+const TABLE: [(Phase, SiteKind, &str); 34] = [
     (Phase::Start, SiteKind::Io, "this I/O starts {ms} ms later"),
     (Phase::Finish, SiteKind::Io, "this I/O takes {ms} ms longer"),
     (Phase::Overtaken, SiteKind::Io, "this gets its answer just after the next call's, within {ms} ms"),
@@ -77,6 +84,13 @@ const TABLE: [(Phase, SiteKind, &str); 27] = [
     (Phase::Exact, SiteKind::Clock, "this timer fires exactly on time by the clock"),
     (Phase::RealSecond, SiteKind::Clock, "a new second begins, on the server's clock too, just before this"),
     (Phase::PortTaken, SiteKind::Port, "another program takes the port before this listens"),
+    (Phase::LateRequest, SiteKind::Request, "{request} is up to {ms} ms late"),
+    (Phase::LateStep, SiteKind::Step, "this step returns up to {ms} ms late, so that the page gets ahead"),
+    (Phase::LateAsset, SiteKind::Request, "{request} is up to {ms} ms late"),
+    (Phase::LateAnswer, SiteKind::Request, "{request} gets its answer just after a later one, within {ms} ms"),
+    (Phase::LateFrame, SiteKind::Page, "the page's next frame after this step is up to {ms} ms late"),
+    (Phase::PageStall, SiteKind::Page, "the page stalls for {ms} ms after this step"),
+    (Phase::AnswerLands, SiteKind::Step, "the late answer lands just after this step"),
     (Phase::Date, SiteKind::Clock, "this reads that date"),
     (Phase::FileTime, SiteKind::Clock, "this sees two close writes with one modification time"),
     (Phase::Draw, SiteKind::Draw, "this draws that value"),

@@ -97,6 +97,8 @@ pub struct Recipe {
     pub mode: Mode,
     #[serde(flatten)]
     pub range: DelayRange,
+    /// What takes the place of the longest delay at the edges of a page.
+    pub page_delay_ms: u32,
     /// Globs relative to the root. Without any, every source file below `directory`.
     pub include: Vec<String>,
     pub exclude: Vec<String>,
@@ -110,6 +112,10 @@ pub struct Recipe {
 }
 
 impl Recipe {
+    pub fn disturbs_edges(&self) -> bool {
+        self.io && self.disturb != Disturb::Delays
+    }
+
     pub fn timing_of(&self, seed: Seed) -> Timing {
         if self.disturb == Disturb::Realistic { Timing::Realistic(seed) } else { Timing::Seeded(seed) }
     }
@@ -130,6 +136,7 @@ impl Default for Recipe {
             workspace: true,
             mode: Mode::default(),
             range: DelayRange::default(),
+            page_delay_ms: 1_000,
             include: Vec::new(),
             exclude: Vec::new(),
             top_level: TopLevel::Auto,

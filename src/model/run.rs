@@ -23,11 +23,13 @@ pub struct Failure {
     pub time_limit: Option<Duration>,
     /// The project's own frames of its stack, innermost first.
     pub frames: Vec<Line>,
+    /// The name of the runner's own trace of it, in the folder of the run's log.
+    pub recording: Option<String>,
 }
 
 impl Failure {
     pub fn new(message: impl Into<String>) -> Failure {
-        Failure { message: message.into(), time_limit: None, frames: Vec::new() }
+        Failure { message: message.into(), time_limit: None, frames: Vec::new(), recording: None }
     }
 
     /// The line of the test's own file at which it failed, or else the innermost one of the project.
@@ -57,6 +59,10 @@ pub struct Tried {
 pub enum Fact {
     /// Tests ran in a browser.
     Browser,
+    /// The requests and steps of the pages can be disturbed from outside them.
+    Edges,
+    /// A private hook that this takes is missing.
+    EdgesLost,
     /// A linter or formatter ran as part of the command.
     Linter,
     /// Retries that the user has were turned off.
@@ -151,6 +157,10 @@ impl Run {
 
     pub fn passed(&self, test: &TestId) -> bool {
         self.results.get(test).is_some_and(|result| result.outcome == Outcome::Passed)
+    }
+
+    pub fn has_edges(&self) -> bool {
+        self.facts.contains(&Fact::Edges) && !self.facts.contains(&Fact::EdgesLost)
     }
 
     pub fn is_blocked(&self, test: &TestId) -> bool {

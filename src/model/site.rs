@@ -20,9 +20,17 @@ pub enum SiteKind {
     Draw,
     Port,
     Load,
+    Request,
+    Step,
+    Page,
 }
 
 impl SiteKind {
+    /// Whether it is at the edge of a page, between that and its server or its test.
+    pub fn is_an_edge(self) -> bool {
+        matches!(self, SiteKind::Request | SiteKind::Step | SiteKind::Page)
+    }
+
     /// A forced delay adds a yield that the code does not have; a natural one lengthens a wait.
     pub fn is_forced(self) -> bool {
         matches!(self, SiteKind::Entry | SiteKind::Statement | SiteKind::TopLevel)

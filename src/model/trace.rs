@@ -67,12 +67,31 @@ pub struct Moment {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum HoldTarget {
     Source(SiteKey),
-    Io { file: String, line: u32, phase: Phase },
+    Io {
+        file: String,
+        line: u32,
+        phase: Phase,
+    },
+    /// A page's, by its method and what stays the same of its path. The line is that of the step which caused it.
+    Request {
+        file: String,
+        line: u32,
+        phase: Phase,
+        name: String,
+    },
 }
 
 impl HoldTarget {
     pub fn phase(&self) -> Option<Phase> {
-        if let HoldTarget::Io { phase, .. } = self { Some(*phase) } else { None }
+        if let HoldTarget::Io { phase, .. } | HoldTarget::Request { phase, .. } = self { Some(*phase) } else { None }
+    }
+
+    pub fn request(&self) -> Option<&str> {
+        if let HoldTarget::Request { name, .. } = self { Some(name) } else { None }
+    }
+
+    pub fn is_an_edge(&self) -> bool {
+        self.phase().is_some_and(|phase| phase.kind().is_an_edge())
     }
 
     /// Whether its milliseconds are a slowness, which can be more or less.

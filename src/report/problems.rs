@@ -1,6 +1,6 @@
 //! Puts together the findings that one fix would mend.
 
-use crate::model::{Finding, Line, Phase, Verdict, is_test_path};
+use crate::model::{Finding, Line, Pin, Place, Verdict, is_test_path};
 
 pub struct Problem<'f> {
     pub lead: &'f Finding,
@@ -27,13 +27,13 @@ struct Signature<'f> {
     is_known: bool,
     same_failure: Option<bool>,
     /// Each with its caller in the sources, since a shared helper can serve many races.
-    culprits: Vec<(Line, Option<Phase>, Option<&'f Line>)>,
+    culprits: Vec<(Pin, Option<&'f Line>)>,
 }
 
 fn signature(finding: &Finding) -> Option<Signature<'_>> {
     let culprits = finding.culprits.iter().map(|culprit| {
         let caller = culprit.origin.called_from.first().filter(|caller| !is_test_path(&caller.file));
-        (culprit.place(), culprit.phase, caller)
+        (Pin { place: Place { column: 0, ..culprit.pin().place }, call: None, ms: 0, ..culprit.pin() }, caller)
     });
     (!finding.culprits.is_empty()).then(|| Signature {
         verdict: finding.verdict,
@@ -58,6 +58,7 @@ mod tests {
             delay_ms: 50,
             call: None,
             phase: None,
+            request: None,
             excerpt: Default::default(),
             origin: Origin { detail: None, called_from: vec![Line { file: caller.into(), line: 1 }] },
         };

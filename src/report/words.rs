@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::problems::Problem;
-use crate::model::{Cause, Explored, Finding, RareDraw, Report, Seed, Side, Verdict, count, listed};
+use crate::model::{Cause, Explored, Finding, Phase, RareDraw, Report, Seed, Side, Verdict, count, listed};
 
 /// How many of a culprit's callers are named. JSON has more.
 const CALLERS: usize = 3;
@@ -107,6 +107,11 @@ pub fn facts(finding: &Finding) -> impl Iterator<Item = Fact> {
     details.dedup();
     callers.dedup();
     let likeness = |same| if same { "it fails just as the log says" } else { "this is another failure than the log's" };
+    let overtaker = match finding.culprits.first().and_then(|culprit| culprit.phase) {
+        Some(Phase::LateRequest | Phase::LateAsset | Phase::LateFrame | Phase::PageStall) => "Does not wait",
+        Some(Phase::LateStep) => "Comes too late",
+        _ => "Overtaken by",
+    };
     let side = |side| if side == Side::Test { "the test" } else { "the code under test" };
     given([
         ("The log", finding.same_failure.map(|same| likeness(same).into())),
@@ -114,7 +119,7 @@ pub fn facts(finding: &Finding) -> impl Iterator<Item = Fact> {
         ("Fails at", story.failed_at.as_ref().map(ToString::to_string)),
         ("Disturbed", Some(details.join("; "))),
         ("Called from", Some(callers.join(", "))),
-        ("Overtaken by", story.overtaken_by.as_ref().map(ToString::to_string)),
+        (overtaker, story.overtaken_by.as_ref().map(ToString::to_string)),
         ("Margin", story.margin().map(|margin| margin.to_string())),
         ("Decided by", story.generator.clone()),
         ("Date", finding.trigger.condition.date.clone()),
@@ -128,6 +133,7 @@ pub fn facts(finding: &Finding) -> impl Iterator<Item = Fact> {
         ("Change", story.change.map(|change| side(change).into())),
         ("Hint", Some(finding.hint.clone())),
         ("Log", finding.log.clone()),
+        ("Trace", finding.trace.clone()),
     ])
 }
 

@@ -165,7 +165,9 @@ impl<'a> RunnerEvents<'a> {
             }
             RuntimeEvent::Reach { key } => match target_of(&key) {
                 Some(HoldTarget::Source(key)) => drop(self.run.reached.insert(key)),
-                Some(HoldTarget::Io { file, line, .. }) => drop(self.run.io_reached.insert((file, line))),
+                Some(HoldTarget::Io { file, line, .. } | HoldTarget::Request { file, line, .. }) => {
+                    self.run.io_reached.insert((file, line));
+                }
                 None => {}
             },
             RuntimeEvent::Point { file, line } => drop(self.run.points_reached.insert((file, line))),
@@ -203,9 +205,11 @@ impl<'a> RunnerEvents<'a> {
                 self.run.notes.insert("the runner's retries are turned off: they hide what we look for".into());
             }
             RuntimeEvent::Linter => self.fact(Fact::Linter),
-            RuntimeEvent::Browser => {
-                self.fact(Fact::Browser);
-                self.run.outside.insert(TestId::default(), "drives a browser".into());
+            RuntimeEvent::Browser => self.fact(Fact::Browser),
+            RuntimeEvent::Edges => self.fact(Fact::Edges),
+            RuntimeEvent::EdgesLost { message } => {
+                self.fact(Fact::EdgesLost);
+                self.run.notes.insert(format!("our hooks do not fit this version of Playwright ({message})"));
             }
             RuntimeEvent::Workers => self.fact(Fact::Workers),
             RuntimeEvent::Overlap => self.fact(Fact::Overlap),
@@ -219,11 +223,12 @@ impl<'a> RunnerEvents<'a> {
     }
 
     fn reported(&self, ended: TestEnded) -> ReportedTest {
-        let TestEnded { file, name, status, ms, message, stack, project, time_limit_ms } = ended;
+        let TestEnded { file, name, status, ms, message, stack, project, time_limit_ms, recording } = ended;
         let outcome = match status {
             Status::Pass => Outcome::Passed,
             Status::Fail => Outcome::Failed(Failure {
                 frames: self.frames(&stack.unwrap_or_default()),
+                recording,
                 ..failure(message, time_limit_ms)
             }),
             Status::Skip => Outcome::Skipped,
@@ -304,7 +309,11 @@ fn target_of(key: &str) -> Option<HoldTarget> {
     let Some(rest) = key.strip_prefix("io:") else { return SiteKey::parse(key).map(HoldTarget::Source) };
     let (phase, rest) = rest.split_once(':')?;
     let (line, file) = rest.split_once(':')?;
-    Some(HoldTarget::Io { file: file.into(), line: line.parse().ok()?, phase: phase.parse().ok()? })
+    let (file, line) = (file.into(), line.parse().ok()?);
+    Some(match phase.strip_suffix(')').and_then(|named| named.split_once('(')) {
+        Some((phase, name)) => HoldTarget::Request { file, line, phase: phase.parse().ok()?, name: name.into() },
+        None => HoldTarget::Io { file, line, phase: phase.parse().ok()? },
+    })
 }
 
 #[cfg(test)]

@@ -16,6 +16,7 @@ mod occurrences;
 mod plan;
 mod protocol;
 mod reconcile;
+mod recordings;
 mod splitter;
 mod stack;
 mod tap;
@@ -31,7 +32,7 @@ use std::{
 use anyhow::Result;
 
 use crate::{
-    model::{Condition, Enclosure, Event, Fact, Observer, Recipe, Run, RunnerChoice, Selection},
+    model::{Condition, Enclosure, Event, Fact, Observer, Recipe, Run, RunnerChoice, Selection, TestId},
     process::{self, Finished, Job, Slowdown},
 };
 
@@ -123,6 +124,10 @@ impl Suite {
 
         let mut events = RunnerEvents::new(&self.root);
         events.read_folder(&folder);
+        recordings::keep(&mut events.tests, request.log);
+        if events.run.facts.contains(&Fact::Browser) && !events.run.has_edges() {
+            events.run.outside.entry(TestId::default()).or_insert("drives a browser".into());
+        }
         if let Some(lines) = self.pages.as_ref().map(browser::Listener::take).filter(|lines| !lines.is_empty()) {
             events.read(lines.as_bytes());
             events.run.facts.insert(Fact::Browser);

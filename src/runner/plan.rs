@@ -52,6 +52,9 @@ pub struct Delays {
     pub ignored_lines: BTreeMap<String, Vec<(u32, u32)>>,
     #[serde(skip)]
     pub skip_linters: bool,
+    /// All its pins are at the edges of a page.
+    #[serde(skip)]
+    pub is_at_the_edges: bool,
 }
 
 /// The delays of a run whose sources are untouched.
@@ -65,6 +68,7 @@ pub(super) static NO_DELAYS: LazyLock<Delays> = LazyLock::new(|| Delays {
     user_files: Vec::new(),
     ignored_lines: BTreeMap::new(),
     skip_linters: false,
+    is_at_the_edges: false,
 });
 
 impl Delays {
@@ -79,8 +83,9 @@ impl Delays {
 }
 
 /// The key that the preload gives to one phase of the I/O that a line starts.
-pub fn io_key(file: &str, line: u32, phase: Option<Phase>) -> String {
-    format!("io:{}:{line}:{file}", phase.map_or("usual", Into::into))
+pub fn io_key(file: &str, line: u32, phase: Option<Phase>, request: Option<&str>) -> String {
+    let request = request.map(|name| format!("({name})")).unwrap_or_default();
+    format!("io:{}{request}:{line}:{file}", phase.map_or("usual", Into::into))
 }
 
 impl Home {
@@ -103,12 +108,15 @@ fn delays_only<'a>(root: &Path, recipe: &Recipe, delays: Option<&'a Delays>) -> 
         test_files: delays.user_files.iter().map(String::as_str).filter(|file| is_test_path(file)).collect(),
         ignored_lines: &delays.ignored_lines,
         skip_linters: delays.skip_linters,
+        is_at_the_edges: delays.is_at_the_edges,
         hooks: RUNNERS.iter().filter(|runner| runner.is_chosen_by(recipe.runner)).map(|runner| &runner.hook).collect(),
         runner_packages: RUNNERS.iter().flat_map(|runner| runner.packages).copied().collect(),
         events: None,
         selection: Wanted::default(),
         workers: None,
         locale: None,
+        timezone: None,
+        page_delay_ms: recipe.page_delay_ms,
         random: None,
         generator_seeds: BTreeMap::new(),
         machine: delays.machine,
@@ -155,6 +163,7 @@ pub(super) fn for_run<'a>(
         selection: wanted(root, &request.condition.selection, &located),
         workers: request.condition.workers,
         locale: request.condition.locale.clone(),
+        timezone: request.condition.timezone.clone(),
         random: request.condition.random,
         generator_seeds: request.condition.generator_seeds.clone(),
         rare_draw: request.condition.rare_draw,
@@ -179,7 +188,9 @@ fn pin_table(pins: &[At]) -> PinTable {
     for At { target, call, ms } in pins {
         let key = match target {
             HoldTarget::Source(key) => key.to_string(),
-            HoldTarget::Io { file, line, phase } => io_key(file, *line, Some(*phase)),
+            HoldTarget::Io { file, line, .. } | HoldTarget::Request { file, line, .. } => {
+                io_key(file, *line, target.phase(), target.request())
+            }
         };
         table.entry(key).or_default().insert(*call, *ms);
     }

@@ -53,6 +53,8 @@ pub struct RunPlan<'a> {
     pub ignored_lines: &'a BTreeMap<String, Vec<(u32, u32)>>,
     /// Whether linters and the like are passed over, because our text trips them.
     pub skip_linters: bool,
+    /// The pins are at the edges of a page, so the runner is hooked in a debugging session too.
+    pub is_at_the_edges: bool,
     /// The runners that may be hooked.
     pub hooks: Vec<&'static Hook>,
     /// Patterns for the names of every runner's packages, hooked or not.
@@ -66,6 +68,8 @@ pub struct RunPlan<'a> {
     pub workers: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub locale: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timezone: Option<String>,
     /// Seeds `Math.random` and `crypto`.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, ts(as = "Option<u32>"))]
@@ -92,6 +96,8 @@ pub struct RunPlan<'a> {
     pub worst_machine: u32,
     /// The length of a seed's stalls.
     pub stall_ms: u32,
+    /// The usual length of a hold at the edge of a page.
+    pub page_delay_ms: u32,
     /// The processor is slow once this file exists.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub slows_from: Option<String>,
@@ -295,6 +301,11 @@ pub enum RuntimeEvent {
         name: String,
         message: String,
     },
+    /// A page's requests and its test's steps are followed.
+    Edges,
+    EdgesLost {
+        message: String,
+    },
     Linter,
     Retries,
     Browser,
@@ -322,6 +333,8 @@ pub struct TestEnded {
     pub project: Option<String>,
     /// The runner's time limit, if that is what failed it.
     pub time_limit_ms: Option<f64>,
+    /// The file of the runner's own trace.
+    pub recording: Option<String>,
 }
 
 /// One execution of a test in a warm run has ended.

@@ -14,7 +14,7 @@ use crate::{
     model::{Observer, Recipe, Run, Site, SiteKind, Timing},
     process::Finished,
     project::{Edits, Owner, Project, Workspace, sweep::Sweep},
-    runner::{Delays, Request, Suite},
+    runner::{Delays, Request, Runner, Suite},
     subject::Subject,
     trials::{Injection, Trial},
 };
@@ -106,7 +106,12 @@ impl Workdir {
 
     /// The text is the same for every seed unless it carries the schedule, so most runs write nothing.
     fn write(&mut self, subject: &Subject, trial: &Trial, delays: Option<&Delays>) -> Result<Vec<String>> {
-        let Some(delays) = delays else { return self.edits.set(Vec::new()) };
+        // A page that is disturbed at its edges is built and served just as the user has it.
+        let explores_edges =
+            !trial.condition.tries.by_test.is_empty() && trial.baseline.is_some_and(Runner::has_only_edges);
+        let Some(delays) = delays.filter(|delays| !delays.is_at_the_edges && !explores_edges) else {
+            return self.edits.set(Vec::new());
+        };
         let (sources, injection) = (&subject.sources, trial.injection);
         // Even an `await` that never runs makes a module asynchronous, so other runs go without these.
         let top_level = !injection.exclusions.top_level_sites

@@ -111,7 +111,7 @@ impl Search<'_, '_> {
         if let Means::Disturbances(ms) = attempt.means
             && ms > recipe.range.max
         {
-            (recipe.range.max, recipe.mode) = (ms, Mode::Natural);
+            (recipe.range.max, recipe.page_delay_ms, recipe.mode) = (ms, ms.max(recipe.page_delay_ms), Mode::Natural);
         }
         let (seed, time_left) = (self.options.seed, self.time_left());
         self.session.start_over(recipe);

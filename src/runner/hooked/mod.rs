@@ -54,6 +54,8 @@ pub enum Ability {
     RepeatsTests,
     /// It can run just the tests that import a source file.
     FindsRelated,
+    /// Its tests act on pages, which are disturbed at their edges.
+    DrivesPages,
     /// `--runner tap` stands for it too, as it did in FlakeMonster.
     PrintsTap,
 }
@@ -68,6 +70,11 @@ impl Runner {
     pub fn undisturbable_in(run: &Run) -> Option<&'static str> {
         let any_can = Runner::any_can_in(run, Ability::TakesDisturbances);
         Runner::all_in(run).map(|runner| runner.hook.name).next().filter(|_| !any_can)
+    }
+
+    /// Whether the exploration of `run`'s tests needs none of our text in the sources.
+    pub fn has_only_edges(run: &Run) -> bool {
+        run.has_edges() && Runner::all_in(run).all(|runner| runner.can(Ability::DrivesPages))
     }
 
     pub fn any_can_in(run: &Run, ability: Ability) -> bool {

@@ -11,11 +11,14 @@ pub const RUNNER: Runner = Runner {
     hook: Hook {
         programs: &[
             Program { package: "@playwright/test", script: r"cli\.js" },
-            Program { package: "playwright", script: r"cli\.js" },
+            Program {
+                package: "playwright",
+                script: r"cli\.js|lib/worker/workerProcessEntry\.js|lib/common/process\.js",
+            },
         ],
         ..Hook::new("playwright", "playwright.cjs")
     },
     packages: &["playwright", "playwright-core"],
     advice: &JAVASCRIPT,
-    abilities: &[TakesDisturbances, SetsWorkers],
+    abilities: &[TakesDisturbances, SetsWorkers, RepeatsTests, DrivesPages],
 };

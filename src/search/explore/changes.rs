@@ -182,7 +182,9 @@ pub(super) fn why_unfelt(change: &Change, run: &Run) -> Option<&'static str> {
         Cause::Random if !run.facts.contains(&Fact::Random) => {
             "seed is not tested: the command starts no Node process that we can hook"
         }
-        Cause::Random if run.facts.contains(&Fact::Browser) => "seed is not tested inside the browser",
+        Cause::Random if run.facts.contains(&Fact::Browser) && !run.has_edges() => {
+            "seed is not tested inside the browser"
+        }
         Cause::Calendar | Cause::Clock
             if !run.facts.contains(&Fact::Calendar) && !run.facts.contains(&Fact::FileTimes) =>
         {

@@ -32,6 +32,8 @@ pub enum Family {
     Trick(Phase),
     /// The date can be set only once in a try.
     Boundary,
+    /// One kind of disturbance at the edge of a page.
+    Edge(Phase),
     /// A wait that is over at once today.
     Instant,
     /// A wait that ends just after the next. A plain delay is the simpler cause, where that will do.

@@ -2,6 +2,7 @@
 
 mod by_itself;
 pub mod changes;
+mod edges;
 mod failures;
 mod flips;
 pub mod load;

@@ -9,12 +9,13 @@ use std::{
 use anyhow::Result;
 
 use super::{
-    by_itself, failures, flips, load,
+    by_itself, edges, failures, flips, load,
     walk::{Bounds, Walk},
 };
 use crate::{
     analysis::{Nature, effort, lengths},
     model::{At, Event, Explored, Fact, Selection, Shard, TestId, Timing, count},
+    runner::Runner,
     search::{
         case::{Case, Cases},
         experiment::{Disturbance, Experiment, Input, Observation},
@@ -96,13 +97,18 @@ fn explore(
     explored: &Cell<Explored>,
 ) -> Result<()> {
     let can_pass = |test: &&TestId| !lab.baseline().count(test).always() && !failures::is_settled(lab, cases, test);
-    let tests: Vec<_> = tests.iter().filter(can_pass).cloned().collect();
+    let mut tests: Vec<_> = tests.iter().filter(can_pass).cloned().collect();
     let is_whole = is_all && (*plan.judged == Selection::All || *plan.judged == lab.whole());
     let controls = controls(lab, cases, &tests, is_whole)?;
     if !lab.has_traces() {
         return Ok(());
     }
-    let between_tests = lab.take_chances_between_tests();
+    let minds_routing = edges::set_aside_what_minds_routing(lab, cases, &tests, &controls)?;
+    let mut between_tests = lab.take_chances_between_tests();
+    // Those are a server's, and a late request stands for them.
+    between_tests.retain(|_| !Runner::has_only_edges(lab.baseline().first()));
+    tests.retain(|test| !minds_routing.contains(test));
+    edges::announce_tries(lab, &controls);
     lab.work_on(cases, &tests, async |case| {
         let mut own = Explored::default();
         let result = investigate(lab, case, controls.get(&case.test), plan.bounds, &mut own).await;
@@ -127,7 +133,7 @@ fn controls(
     tests: &[TestId],
     is_whole: bool,
 ) -> Result<BTreeMap<TestId, Observation>> {
-    let hurries = effort::is_worth_hurrying(lab.baseline().first());
+    let hurries = effort::is_worth_hurrying(lab.baseline().first()) && !lab.has_edges();
     // Tests take turns only when they are picked out by name.
     let scope_of = |test: &TestId| match lab.baseline().first().facts.contains(&Fact::Overlap) {
         true => scope::alone(test),
@@ -157,7 +163,8 @@ fn controls(
                 .ledger()
                 .of(&TestId::whole_command())
                 .any(|one| one.start > since && one.run.failures().any(is_a_casualty));
-        if !has_casualties || !lab.has_mended(&Timing::Quiet, since)? {
+        let has_text = !Runner::has_only_edges(lab.baseline().first());
+        if !has_casualties || !has_text || !lab.has_mended(&Timing::Quiet, since)? {
             return Ok(passing.into_inner());
         }
     }
@@ -176,7 +183,7 @@ async fn investigate(
         let home = scope::home(lab, test).await?;
         control = by_itself::trace_of(lab, &Experiment::control(test, &home), false).await?;
     }
-    case.has_a_trace = control.is_some();
+    case.has_a_trace = control.is_some() && !Runner::has_only_edges(lab.baseline().first());
     by_itself::force_both_ways(lab, case).await?;
     if shrink::shown_nature(lab, case).is_some() {
         explored.in_full = 1;
@@ -188,7 +195,8 @@ async fn investigate(
         result?;
         let is_accused = shrink::shown_nature(lab, case).is_some_and(Nature::accuses);
         let may_run_again = bounds.allows_remote || !lab.baseline().first().is_remote(test);
-        if !control.run.near_a_limit.is_empty() && !is_accused && may_run_again && !lab.ledger().flips(test) {
+        let is_near_a_limit = !control.run.near_a_limit.is_empty() && !walk.is_at_the_edges;
+        if is_near_a_limit && !is_accused && may_run_again && !lab.ledger().flips(test) {
             load::slow_down(lab, case, lengths::WORST_MACHINE.into()).await?;
         }
     }

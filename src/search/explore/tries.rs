@@ -16,6 +16,8 @@ const MOST_EXTRA: usize = 3;
 pub enum Allowance {
     Warm(usize),
     Fresh(usize),
+    /// As few as keep the flips apart, up to this many. Each takes a browser most of a second.
+    Sparing(usize),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -55,6 +57,7 @@ pub fn share_out(flips: Vec<Flip>, allowance: Allowance, max_delay_ms: u32) -> (
     let (wanted, most) = match allowance {
         Allowance::Warm(count) => (count, count * MOST_EXTRA),
         Allowance::Fresh(count) => (count, count),
+        Allowance::Sparing(count) => (0, count),
     };
     let mut lanes: BTreeMap<Family, Vec<Flip>> = BTreeMap::new();
     flips.into_iter().for_each(|flip| lanes.entry(lane_of(flip.family, allowance)).or_default().push(flip));
@@ -107,7 +110,9 @@ pub fn opening(flips: &[Flip], max_delay_ms: u32) -> Option<Try> {
 /// Fresh tries are few, so there the families that seldom hide each other share them.
 fn lane_of(family: Family, allowance: Allowance) -> Family {
     match (allowance, family) {
-        (Allowance::Warm(_), _) | (_, Family::Wide | Family::LateTimer) => family,
+        (Allowance::Warm(_) | Allowance::Sparing(_), _) | (_, Family::Wide | Family::LateTimer | Family::Edge(_)) => {
+            family
+        }
         (_, Family::Wait | Family::PastASleep | Family::Instant | Family::Pair) => Family::Wait,
         (_, Family::Stall) => Family::Stall,
         (_, Family::Trick(_) | Family::Boundary | Family::Overtaken) => Family::Boundary,
@@ -119,7 +124,8 @@ fn lane_of(family: Family, allowance: Allowance) -> Family {
 fn counts(lanes: &[(Family, Vec<Flip>)], allowance: Allowance, wanted: usize) -> Vec<usize> {
     let least = |(place, (family, flips)): (usize, &(Family, Vec<Flip>))| match (allowance, family) {
         (Allowance::Warm(_), Family::PastASleep | Family::Boundary | Family::Pair | Family::Wide) => flips.len(),
-        (Allowance::Warm(_), _) => 1,
+        (Allowance::Sparing(_), Family::Pair) => flips.len(),
+        (Allowance::Warm(_) | Allowance::Sparing(_), _) => 1,
         (Allowance::Fresh(_), _) => usize::from(place < wanted),
     };
     let mut counts: Vec<_> = lanes.iter().enumerate().map(least).collect();

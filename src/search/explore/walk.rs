@@ -1,6 +1,7 @@
 //! Tries every flip of one test, and follows each failure, until one gates or none is left.
 
 use super::{
+    edges,
     flips::{self, Family, Flip},
     tries::{self, Allowance, Try},
 };
@@ -36,6 +37,8 @@ pub struct Walk<'w, 'l, 'a> {
     first_time_only: Vec<Flip>,
     fresh_tries_left: usize,
     has_paired: bool,
+    /// The test drives a page, and only its edges are disturbed.
+    pub is_at_the_edges: bool,
     leaking: Vec<Vec<At>>,
     pub tries: usize,
     /// Nothing has been left out so far.
@@ -45,12 +48,19 @@ pub struct Walk<'w, 'l, 'a> {
 impl<'w, 'l, 'a> Walk<'w, 'l, 'a> {
     pub fn new(lab: &'w Lab<'l, 'a>, case: &Case, control: &'w Run, bounds: Bounds) -> Self {
         let can_repeat = lab.runner_can(Ability::RepeatsTests);
+        let at_the_edges = edges::flips(control);
+        let is_at_the_edges = !at_the_edges.is_empty();
         Walk {
             lab,
             control,
             bounds,
             scope: scope::alone(&case.test),
-            waiting: flips::of(lab.subject, control, &case.test, bounds.reach),
+            waiting: if is_at_the_edges {
+                at_the_edges
+            } else {
+                flips::of(lab.subject, control, &case.test, bounds.reach)
+            },
+            is_at_the_edges,
             first_time_only: Vec::new(),
             fresh_tries_left: if can_repeat { effort::FALLBACK_TRIES } else { effort::COLD_TRIES },
             has_paired: false,
@@ -116,7 +126,10 @@ impl<'w, 'l, 'a> Walk<'w, 'l, 'a> {
 
     fn next_tries(&mut self, case: &Case) -> Option<(Vec<Try>, bool)> {
         let is_warm = self.lab.can_repeat(&case.test) && !self.waiting.is_empty();
-        let mut allowance = Allowance::Warm(effort::warm_tries(busy_time(case, self.control)));
+        let mut allowance = match self.is_at_the_edges {
+            true => Allowance::Sparing(effort::PAGE_TRIES),
+            false => Allowance::Warm(effort::warm_tries(busy_time(case, self.control))),
+        };
         if !is_warm {
             self.waiting.append(&mut self.first_time_only);
             self.waiting.sort_by_key(|flip| flip.family);
@@ -171,6 +184,11 @@ impl<'w, 'l, 'a> Walk<'w, 'l, 'a> {
         match seen.fidelity {
             Fidelity::Warm => self.first_time_only.extend(missed),
             _ => self.is_full &= missed.is_empty() && run.passed(&case.test),
+        }
+        if self.is_at_the_edges {
+            let is_paired = made.flips.iter().any(|flip| flip.family == Family::Pair);
+            self.waiting.extend(edges::landings(&pins, run).into_iter().filter(|_| !is_paired));
+            return;
         }
         let is_real = made.flips.iter().all(|flip| flip.family < Family::Instant);
         if is_real && self.leaking.len() < LEAKS && holds::leaves_work(run, self.control, &case.test) {

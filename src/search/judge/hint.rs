@@ -39,7 +39,7 @@ pub fn for_unmatched(said: &str) -> String {
 }
 
 pub fn for_timing(finding: &Finding, nature: Option<Nature>) -> String {
-    let first = finding.culprits.first();
+    let first = finding.culprits.iter().find(|one| one.phase == Some(Phase::AnswerLands)).or(finding.culprits.first());
     let verdict = if finding.verdict == Verdict::Fragile { Verdict::Flaky } else { finding.verdict };
     let hint = match (verdict, nature) {
         (Verdict::Flaky, _) if finding.cause == Cause::Port => return PORT.into(),
@@ -118,6 +118,24 @@ fn for_phase(phase: Phase) -> Option<&'static str> {
         Phase::Exact => "A sleep can end exactly on time by the clock; allow for equal times, or use fake timers.",
         Phase::RealSecond => {
             "The server has a clock of its own, and a second can begin between two steps; take both times from one reading, or allow a second between them."
+        }
+        Phase::LateRequest => {
+            "The test goes on while this request is under way; assert with `await expect(locator)`, which retries, on what its answer shows, or start `page.waitForResponse()` before the step that sends it."
+        }
+        Phase::LateAsset => {
+            "The page is there before this file has loaded, so what the test does is lost; disable the control until it works, or `await expect(locator)` on a sign that it does."
+        }
+        Phase::LateStep => {
+            "On a busy machine the page gets ahead of the test here; start a wait such as `page.waitForResponse()` before the step that causes it, and hold the page's timers with `page.clock`."
+        }
+        Phase::LateAnswer => {
+            "Answers can come in another order than their requests; have the page discard one that is no longer the latest."
+        }
+        Phase::AnswerLands => {
+            "Loaded data overwrites what the test has typed; keep the form disabled until it has loaded, or `await expect(field).toHaveValue()` before typing."
+        }
+        Phase::LateFrame | Phase::PageStall => {
+            "The test reads the page once, and a busy page is not ready by then; assert with `await expect(locator)`, which retries, in place of a read or `waitForTimeout()`."
         }
         Phase::PortTaken | Phase::Date | Phase::FileTime | Phase::Draw | Phase::Load => return None,
     })

@@ -3,8 +3,8 @@
 use crate::{
     analysis::overtaking::{self, Beat, Overtaking},
     model::{
-        Culprit, Finding, Happening, Line, Phase, Role, Run, Side, SiteKind, Step, TestId, Timeline, Unreal,
-        is_test_path,
+        Culprit, Finding, Happening, HoldTarget, Line, Phase, Role, Run, Side, SiteKind, Step, TestId, Timeline,
+        Unreal, is_test_path,
     },
     subject::Sources,
 };
@@ -22,6 +22,7 @@ pub fn tell(sources: &Sources, finding: &mut Finding, failing: &Run, passing: Op
     let overtaking = match culprit.kind {
         SiteKind::Stall => overtaking::of_a_stall(&passing, &beats),
         SiteKind::Clock | SiteKind::Stream | SiteKind::Draw | SiteKind::Port => None,
+        kind if kind.is_an_edge() => overtaking::at_an_edge(&beats),
         _ => overtaking::of_a_delay(&beats),
     };
     let story = &mut finding.story;
@@ -52,7 +53,7 @@ fn side_to_change(sources: &Sources, culprit: &Culprit, overtaking: Option<Overt
     let test_reads_a_clock = run.points_reached.iter().any(|(file, _)| is_test_path(file));
     let code_drops_it = |line: &Line| !is_test_path(&line.file) && sources.drops_a_result_at(line);
     let is_the_codes = match (culprit.kind, overtaking.map(|found| found.change)) {
-        _ if is_test_path(&culprit.file) => false,
+        _ if is_test_path(&culprit.file) && !culprit.kind.is_an_edge() => false,
         (_, Some(Some(side))) => side == Side::Code,
         (_, Some(None)) => [culprit.place()].iter().chain(&culprit.origin.called_from).any(code_drops_it),
         (SiteKind::Stream, None) => true,
@@ -72,7 +73,7 @@ struct Teller<'t> {
 impl Teller<'_> {
     fn timeline(&self, passing: &[Beat], failing: &[Beat]) -> Option<Timeline> {
         let held = failing.iter().position(|beat| beat.moment.what == Happening::Held)?;
-        let is_stall = self.culprit.kind == SiteKind::Stall;
+        let is_stall = self.culprit.kind == SiteKind::Stall || self.culprit.phase == Some(Phase::PageStall);
         // A delay takes the place of its wait's own end, which comes just before it.
         let shown: Vec<_> = (failing.iter().enumerate())
             .filter(|(at, beat)| is_stall || *at > held || !self.is_culprits_end(beat))
@@ -94,7 +95,11 @@ impl Teller<'_> {
     fn is_culprits_end(&self, beat: &Beat) -> bool {
         let ends = matches!(beat.moment.what, Happening::Ended | Happening::Fired | Happening::Released);
         let starts = beat.moment.what == Happening::Started && self.culprit.phase == Some(Phase::Start);
-        let is_there = beat.place == Some(self.culprit.place());
+        let is_there = match self.culprit.kind {
+            SiteKind::Request => beat.request() == self.culprit.request.as_deref(),
+            SiteKind::Page => beat.moment.target.as_ref().and_then(HoldTarget::phase) == self.culprit.phase,
+            _ => beat.place == Some(self.culprit.place()) && beat.request().is_none(),
+        };
         (ends || starts) && is_there && self.culprit.call.is_none_or(|call| call == beat.moment.call)
     }
 
@@ -114,7 +119,11 @@ impl Teller<'_> {
         let own = self.is_culprits_end(beat);
         let detail = beat.moment.origin.detail.as_ref().or(self.culprit.origin.detail.as_ref().filter(|_| own));
         let what = detail.map_or(UNNAMED, String::as_str);
-        let verb = if self.culprit.phase == Some(Phase::Start) { "starts" } else { "ends" };
+        let verb = match self.culprit.phase {
+            Some(Phase::Start | Phase::LateRequest) => "starts",
+            Some(Phase::LateFrame) => "comes",
+            _ => "ends",
+        };
         let text = match beat.moment.what {
             Happening::Started => format!("{what} starts"),
             Happening::Ended => format!("{what} ends"),

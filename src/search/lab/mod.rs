@@ -106,12 +106,18 @@ impl<'l, 'a> Lab<'l, 'a> {
         Runner::any_can_in(self.baseline().first(), ability)
     }
 
-    /// A page keeps no trace, and without a hook nothing tells one test's events from another's.
+    /// A page keeps no trace but at its edges, and without a hook nothing tells one test's events from another's.
     pub fn has_traces(&self) -> bool {
         let ledger = self.ledger();
         let is_in_a_page =
             [ledger.baseline.first(), &ledger.reach].iter().any(|run| run.facts.contains(&Fact::Browser));
-        ledger.baseline.can_select() && !is_in_a_page
+        ledger.baseline.can_select() && (!is_in_a_page || self.has_edges())
+    }
+
+    pub fn has_edges(&self) -> bool {
+        let ledger = self.ledger();
+        let is_lost = ledger.reach.facts.contains(&Fact::EdgesLost);
+        ledger.baseline.first().has_edges() && !is_lost && self.trials().recipe().disturbs_edges()
     }
 
     pub fn emit(&self, event: Event) {

@@ -32,6 +32,9 @@ pub async fn surest(probe: &Probe<'_, '_, '_>, failure: &Observation) -> Result<
     };
     let is_usual = |at: &At| !at.target.has_length() || at.ms <= lengths::usual_ms(&at.target, max);
     let half_as_long_again = &resized(&pins, |at| lengths::with_room(at.ms));
+    if pins.iter().any(|at| at.target.is_an_edge()) {
+        return sure(&[&pins], None);
+    }
     if pins.iter().any(|at| at.target.phase().is_some_and(Phase::ends_at_an_event)) {
         return sure(&[half_as_long_again], None);
     }

@@ -91,7 +91,7 @@ impl Probe<'_, '_, '_> {
         if let Some(known) = known.filter(|_| all.len() == 1) {
             return Ok(Some(Observation { input: self.input(&all), ..known.clone() }));
         }
-        let allows_several = allows_several || all.iter().any(|at| !at.target.has_length());
+        let allows_several = allows_several || all.iter().any(|at| !at.target.has_length() && !at.target.is_an_edge());
         let has_tried_singles = self.is_warm(&all) && all.len() <= MOST_SINGLES;
         if has_tried_singles {
             let single = self.first_failing(&Vec::from_iter(all.chunks(1).map(<[At]>::to_vec))).await?;

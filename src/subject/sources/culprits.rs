@@ -21,12 +21,13 @@ impl Sources {
                 let (_, site) = self.site(*key)?;
                 (site.column, site.function.clone(), site.kind, None)
             }
-            HoldTarget::Io { phase, .. } => {
+            HoldTarget::Io { phase, .. } | HoldTarget::Request { phase, .. } => {
                 (self.io_column(&file, line, *phase), String::new(), phase.kind(), Some(*phase))
             }
         };
         let (excerpt, origin) = Default::default();
-        Some(Culprit { file, line, column, function, kind, delay_ms: *ms, call: Some(*call), phase, excerpt, origin })
+        let (delay_ms, call, request) = (*ms, Some(*call), target.request().map(Into::into));
+        Some(Culprit { file, line, column, function, kind, delay_ms, call, phase, request, excerpt, origin })
     }
 
     pub fn line_of(&self, target: &HoldTarget) -> Option<Line> {
@@ -35,7 +36,9 @@ impl Sources {
                 let (file, site) = self.site(*key)?;
                 Line { file: file.path.clone(), line: site.line }
             }
-            HoldTarget::Io { file, line, .. } => Line { file: file.clone(), line: *line },
+            HoldTarget::Io { file, line, .. } | HoldTarget::Request { file, line, .. } => {
+                Line { file: file.clone(), line: *line }
+            }
         })
     }
 
@@ -53,6 +56,7 @@ impl Sources {
             Phase::Emptied => &["writeFile"],
             Phase::PortTaken => &["listen"],
             Phase::FileTime => &["stat", "lstat", "fstat"],
+            _ if phase.kind().is_an_edge() => &["page", "expect"],
             _ => &[],
         };
         let sites = self.files.iter().filter(|file| file.path == path).flat_map(|file| file.survey.sites());

@@ -158,9 +158,10 @@ impl Sources {
     pub fn pin_table(&self, pins: &[Pin]) -> BTreeMap<String, BTreeMap<u32, u32>> {
         let mut table: BTreeMap<String, BTreeMap<u32, u32>> = BTreeMap::new();
         for pin in pins {
-            let key = self
-                .pinned_site(pin)
-                .map_or_else(|| io_key(&pin.place.file, pin.place.line, pin.phase), |site| site.key.to_string());
+            let key = self.pinned_site(pin).map_or_else(
+                || io_key(&pin.place.file, pin.place.line, pin.phase, pin.request.as_deref()),
+                |site| site.key.to_string(),
+            );
             table.entry(key).or_default().insert(pin.call.unwrap_or(0), pin.ms);
         }
         table
