@@ -3,6 +3,8 @@
 mod async_for_each;
 mod brittle_selector;
 pub(super) mod fixed_sleep;
+mod late_wait;
+mod one_time_read;
 mod over_mocking;
 mod unawaited_assertion;
 mod unseeded_random;
@@ -17,7 +19,7 @@ pub struct Rule {
     pub(super) check: fn(&Source) -> Vec<Hit>,
 }
 
-pub static RULES: [&Rule; 7] = [
+pub static RULES: [&Rule; 9] = [
     &fixed_sleep::RULE,
     &unseeded_random::RULE,
     &wall_clock::RULE,
@@ -25,6 +27,8 @@ pub static RULES: [&Rule; 7] = [
     &over_mocking::RULE,
     &unawaited_assertion::RULE,
     &async_for_each::RULE,
+    &one_time_read::RULE,
+    &late_wait::RULE,
 ];
 
 /// Asserts that `rule` finds `expected` faults in each program of a table, given the files' extension.

@@ -101,6 +101,15 @@ impl Tree {
     pub fn imports_from(&self, fragment: &str) -> bool {
         self.imports.iter().any(|import| import.module.contains(fragment))
     }
+
+    /// A project's own fixtures often stand in for the import, and then a test that takes `page` tells.
+    pub fn drives_playwright(&self) -> bool {
+        let takes_a_page = |call: Node| {
+            call.start().name() == "test"
+                && call.arguments().any(|body| body.parameters().iter().any(|name| name == "page"))
+        };
+        self.imports_from("playwright") || self.calls().any(takes_a_page)
+    }
 }
 
 #[derive(Clone, Copy)]
