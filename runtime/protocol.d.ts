@@ -80,6 +80,10 @@ ignoredLines: { [key in string]: Array<[number, number]> },
  */
 skipLinters: boolean,
 /**
+ * The pins are at the edges of a page, so the runner is hooked in a debugging session too.
+ */
+isAtTheEdges: boolean,
+/**
  * The runners that may be hooked.
  */
 hooks: Array<Hook>,

@@ -3,6 +3,7 @@
 mod headings;
 mod lines;
 mod packed;
+mod playwright;
 mod prefixes;
 mod xml;
 
@@ -25,7 +26,7 @@ const MOST_FRAMES: usize = 50;
 /// The kind of input shows in this many bytes.
 const OPENING: u64 = 4_096;
 
-/// A runner's output, JUnit XML or our own JSON, packed or not.
+/// A runner's output, JUnit XML, Playwright's JSON or our own, packed or not.
 pub fn read(input: impl Read) -> Result<Vec<Sighting>> {
     let mut found = Vec::new();
     packed::for_each_file(BufReader::new(input), &mut |file| read_one(file, &mut found))?;
@@ -45,6 +46,8 @@ fn read_one(input: impl Read, found: &mut Vec<Sighting>) -> Result<()> {
     {
         of_a_report(&serde_json::from_reader(whole)?).into_iter().for_each(|one| add(found, one));
         Ok(())
+    } else if playwright::is_report(&start) {
+        playwright::read(whole, found)
     } else {
         of_output(whole, found)
     }
