@@ -7,13 +7,13 @@ const { createPauses } = require('./pauses.cjs');
 const { createWatch } = require('./promises.cjs');
 const { createSites } = require('./sites.cjs');
 const { Kind, isLiteral, readTag } = require('./tags.cjs');
-const { isFakeTimer } = require('./timers.cjs');
+const { hasFakeTimers } = require('./timers.cjs');
 const { createTurns } = require('./turns.cjs');
 
 /** @type {(realm: import('./types').Realm, plan: import('./types').Plan, host: import('./types').Host) => import('./types').Engine} */
 const createEngine = (realm, plan, host) => {
   const Native = realm.Promise;
-  const context = { realm, plan, host, timersAreFake: () => isFakeTimer(engine.realm.setTimeout) };
+  const context = { realm, plan, host, timersAreFake: () => hasFakeTimers(engine.realm) };
   const sites = createSites(context);
   const pauses = createPauses(context);
   const turns = createTurns(host);

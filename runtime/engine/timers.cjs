@@ -8,4 +8,7 @@
 const isFakeTimer = (timer) =>
   !timer || !!(timer.clock || timer._isMockFunction || timer.isSinonProxy || timer.mock || timer.and) || /createTimer/.test(timer.name);
 
-module.exports = { isFakeTimer };
+/** Playwright's `page.clock` marks the page and not its timers. @type {(realm: import('./types').Realm) => boolean} */
+const hasFakeTimers = (realm) => '__pwClock' in realm || isFakeTimer(realm.setTimeout);
+
+module.exports = { hasFakeTimers, isFakeTimer };
