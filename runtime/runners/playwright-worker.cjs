@@ -26,6 +26,7 @@ let currentInfo;
 function hookPages(folder) {
   const load = createRequire(path.join(folder, 'package.json'));
   currentInfo = load('./test').test.info;
+  if (!currentInfo) throw new Error('it does not tell which test is running');
   page.install(load('playwright-core'));
 }
 

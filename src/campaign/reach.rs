@@ -15,7 +15,7 @@ const BUILD_FOLDERS: [&str; 4] = ["dist", "build", "lib", "out"];
 
 pub fn by_package(lab: &Lab, rows: &[Row]) -> Vec<PackageReach> {
     let reach = &lab.ledger().reach;
-    let is_built_without_us = Runner::has_only_edges(lab.baseline().first()) && reach.reached.is_empty();
+    let is_built_without_us = lab.has_only_edges() && reach.reached.is_empty();
     if rows.is_empty() && reach.busy_files.is_empty() || is_built_without_us {
         Vec::new()
     } else {

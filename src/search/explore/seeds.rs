@@ -138,6 +138,8 @@ impl Seeds<'_, '_, '_> {
 
     fn timing(&self, index: u32) -> Timing {
         match &self.plan.pins[..] {
+            // Forced delays slow a page and its server throughout, and break nothing that can gate.
+            [] if self.lab.has_only_edges() => Timing::Realistic(self.plan.seed.nth(index)),
             [] => self.lab.subject.recipe.timing_of(self.plan.seed.nth(index)),
             pins => Timing::Pinned(pins.to_vec()),
         }

@@ -15,7 +15,6 @@ use super::{
 use crate::{
     analysis::{Nature, effort, lengths},
     model::{At, Event, Explored, Fact, Selection, Shard, TestId, Timing, count},
-    runner::Runner,
     search::{
         case::{Case, Cases},
         experiment::{Disturbance, Experiment, Input, Observation},
@@ -106,7 +105,7 @@ fn explore(
     let minds_routing = edges::set_aside_what_minds_routing(lab, cases, &tests, &controls)?;
     let mut between_tests = lab.take_chances_between_tests();
     // Those are a server's, and a late request stands for them.
-    between_tests.retain(|_| !Runner::has_only_edges(lab.baseline().first()));
+    between_tests.retain(|_| !lab.has_only_edges());
     tests.retain(|test| !minds_routing.contains(test));
     edges::announce_tries(lab, &controls);
     lab.work_on(cases, &tests, async |case| {
@@ -163,8 +162,7 @@ fn controls(
                 .ledger()
                 .of(&TestId::whole_command())
                 .any(|one| one.start > since && one.run.failures().any(is_a_casualty));
-        let has_text = !Runner::has_only_edges(lab.baseline().first());
-        if !has_casualties || !has_text || !lab.has_mended(&Timing::Quiet, since)? {
+        if !has_casualties || lab.has_only_edges() || !lab.has_mended(&Timing::Quiet, since)? {
             return Ok(passing.into_inner());
         }
     }
@@ -183,7 +181,7 @@ async fn investigate(
         let home = scope::home(lab, test).await?;
         control = by_itself::trace_of(lab, &Experiment::control(test, &home), false).await?;
     }
-    case.has_a_trace = control.is_some() && !Runner::has_only_edges(lab.baseline().first());
+    case.has_a_trace = control.is_some() && !lab.has_only_edges();
     by_itself::force_both_ways(lab, case).await?;
     if shrink::shown_nature(lab, case).is_some() {
         explored.in_full = 1;

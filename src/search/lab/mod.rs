@@ -120,6 +120,11 @@ impl<'l, 'a> Lab<'l, 'a> {
         ledger.baseline.first().has_edges() && !is_lost && self.trials().recipe().disturbs_edges()
     }
 
+    /// Whether every test is explored with none of our text in the sources.
+    pub fn has_only_edges(&self) -> bool {
+        self.has_edges() && Runner::has_only_edges(self.baseline().first())
+    }
+
     pub fn emit(&self, event: Event) {
         self.trials().emit(event);
     }

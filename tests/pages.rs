@@ -1,0 +1,98 @@
+//! Playwright tests in a real browser, on an app whose Content-Security-Policy keeps our text from reporting.
+//!
+//! Each margin here is over a second, so that this machine's own speed does not change a result.
+
+mod common;
+
+use std::net::TcpListener;
+
+use common::{Project, finding, quiet_machine};
+use serde_json::Value;
+
+fn command(words: &str) -> String {
+    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    format!("PORT={port} playwright test {words}")
+}
+
+/// The verdict, the culprit's phase, line and detail, and the line that did not wait.
+fn brief(found: &Value) -> String {
+    let Value::Object(culprit) = &found["culprits"][0] else { panic!("{found:#}") };
+    let parts =
+        [&found["verdict"], &culprit["phase"], &culprit["line"], &culprit["detail"], &found["overtakenBy"]["line"]];
+    parts.map(ToString::to_string).join(" ").replace('"', "")
+}
+
+fn finds_a_late_request_and_leaves_sound_tests_alone(project: &Project) {
+    let command = command("--grep 'pays|sound'");
+    let report = project.run(&["test", "--seed", "1", "--runs", "1", "--json", "--cmd", &command]).exits(1).json();
+    let [found] = &report["findings"].as_array().unwrap()[..] else { panic!("{report:#}") };
+    assert_eq!(brief(found), "flaky late_request 7 POST /api/pay 9");
+    assert!(project.root.join(found["trace"].as_str().unwrap()).is_file());
+    assert_eq!(report["explored"]["inFull"], 6, "{report:#}");
+    project.shell(found["replay"].as_str().unwrap()).exits(1);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_search_names_the_request_and_keeps_routes_projects_and_serial_blocks() {
+    let _turn = quiet_machine();
+    finds_a_late_request_and_leaves_sound_tests_alone(&Project::fixture("pages").with_tools());
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn so_it_does_under_an_old_playwright() {
+    let (_turn, project) = (quiet_machine(), Project::fixture("pages"));
+    let install = ["install", "--no-save", "--no-audit", "--no-fund", "@playwright/test@1.49.1"];
+    assert!(std::process::Command::new("npm").args(install).current_dir(&project.root).status().unwrap().success());
+    finds_a_late_request_and_leaves_sound_tests_alone(&project);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn each_other_edge_breaks_the_test_that_counts_on_it() {
+    let (_turn, project) = (quiet_machine(), Project::fixture("pages").with_tools());
+    let pins = [
+        "14:9#1@late-step=4000",
+        "20:9#1@late-frame=4000",
+        "26:9#1@late-request(GET /api/me)=4000",
+        "28:9#1@answer-lands=4000",
+        "33:9#1@late-request(WS /bell)=4000",
+        "40:9#1@late-answer(GET /api/count)=4000",
+    ];
+    let (pins, command) = (pins.map(|pin| format!("--site=e2e/flaky.spec.js:{pin}")), command("flaky"));
+    let words =
+        [&["test", "--runs", "1", "--json", "--cmd", &command], &pins.each_ref().map(String::as_str)[..]].concat();
+    let report = project.run(&words).exits(1).json();
+    let titles = ["sees the toast", "sees the frame", "types a name", "hears the bell", "shows the newest count"];
+    assert_eq!(titles.map(|title| finding(&report, title)["failedAt"]["line"].as_u64().unwrap()), [15, 22, 29, 36, 44]);
+    assert_eq!(report["findings"].as_array().unwrap().len(), titles.len());
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_page_gets_the_zone_the_locale_the_date_and_the_draws_of_a_hunt() {
+    let (_turn, project) = (quiet_machine(), Project::fixture("pages").with_tools());
+    let spec = "import { test } from '@playwright/test';
+test('tells', async ({ page }) => { await page.goto('/machine'); throw new Error(await page.getByRole('status').textContent()); });";
+    project.write("e2e/machine.spec.js", spec);
+    let command = command("machine");
+    let machine = "--timezone Asia/Tokyo --locale de_DE.UTF-8 --date 2041-06-01T12:00:00Z --random-seed 5";
+    let words =
+        [vec!["repro", "tells", "--runs", "1", "--json", "--cmd", &command], machine.split(' ').collect()].concat();
+    let [first, second] = [(); 2].map(|()| project.run(&words).json()["rerun"]["failure"].to_string());
+    assert!(first.contains(r#"[9,\"1,5\",2041,0."#), "{first}");
+    assert_eq!(first, second);
+}
+
+#[test]
+fn a_suite_is_not_called_clean_where_a_private_hook_is_missing() {
+    let config = "const core = require('playwright-core'); core._connection = { __proto__: core._connection, sendMessageToServer: null }; module.exports = {};";
+    let tests = "require('@playwright/test').test('passes', () => new Promise((wake) => setTimeout(wake, 5)));";
+    let project =
+        Project::new(&[("package.json", "{}"), ("playwright.config.js", config), ("a.spec.js", tests)]).with_tools();
+    project
+        .run(&["test", "--runs", "1", "--cmd", "playwright test"])
+        .exits(3)
+        .says("do not fit this version of Playwright");
+}
