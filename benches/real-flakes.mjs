@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 // Tries each flaky test of real-flakes.json, with three minutes for each step. Names on the command line narrow the list,
 // and STEPS names some of: search (`test`, then `hunt`), why, reruns (plain ones under load, for as long as the search
-// took), and fixed (`test` at the fix).
+// took, or RERUN_SECONDS), and fixed (`test` at the fix).
 // SUBJECTS is a folder that holds `<name>/before` and `<name>/after`. A missing one is fetched; install its
 // dependencies as that project says, and run this again.
 import fs from 'node:fs';
@@ -79,7 +79,7 @@ const results = flakes.map((flake) => {
   return {
     search: Boolean(searched?.accused.length),
     why: steps.includes('why') && job(flake, 'before', ['why', `${flake.file.split(' ')[0]}::${flake.tests[0]}`]).accused.length > 0,
-    reruns: steps.includes('reruns') && underLoad(() => failsUnderLoad(flake, searched?.seconds ?? LIMIT_SECONDS)),
+    reruns: steps.includes('reruns') && underLoad(() => failsUnderLoad(flake, searched?.seconds ?? Number(process.env.RERUN_SECONDS ?? LIMIT_SECONDS))),
     fixed: steps.includes('fixed') && job(flake, 'after', ['test']).accused.length > 0,
   };
 });

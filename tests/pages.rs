@@ -59,13 +59,25 @@ fn each_other_edge_breaks_the_test_that_counts_on_it() {
         "28:9#1@answer-lands=4000",
         "33:9#1@late-request(WS /bell)=4000",
         "40:9#1@late-answer(GET /api/count)=4000",
+        "51:9#1@late-request(POST /api/pay)=4000",
     ];
-    let (pins, command) = (pins.map(|pin| format!("--site=e2e/flaky.spec.js:{pin}")), command("flaky"));
+    let (pins, command) =
+        (pins.map(|pin| format!("--site=e2e/flaky.spec.js:{pin}")), command("flaky --grep-invert pays"));
     let words =
         [&["test", "--runs", "1", "--json", "--cmd", &command], &pins.each_ref().map(String::as_str)[..]].concat();
     let report = project.run(&words).exits(1).json();
-    let titles = ["sees the toast", "sees the frame", "types a name", "hears the bell", "shows the newest count"];
-    assert_eq!(titles.map(|title| finding(&report, title)["failedAt"]["line"].as_u64().unwrap()), [15, 22, 29, 36, 44]);
+    let titles = [
+        "sees the toast",
+        "sees the frame",
+        "types a name",
+        "hears the bell",
+        "shows the newest count",
+        "sends the payment",
+    ];
+    assert_eq!(
+        titles.map(|title| finding(&report, title)["failedAt"]["line"].as_u64().unwrap()),
+        [15, 22, 29, 36, 44, 53]
+    );
     assert_eq!(report["findings"].as_array().unwrap().len(), titles.len());
 }
 

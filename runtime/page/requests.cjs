@@ -1,5 +1,5 @@
-// Follows a page's requests, and holds back those that are pinned. What is held is Playwright's own word to let a request
-// go on, which comes after every route of the user's. So those keep their meaning, and a mocked answer is late too.
+// Follows a page's requests, and holds back those that are pinned. A request waits before its first route, which is
+// chosen by then. So the user's routes keep their meaning, and one that stands for the server is reached late too.
 'use strict';
 
 const outside = require('../guard/outside.cjs');
@@ -9,7 +9,7 @@ const { clockMs, test } = require('./execution.cjs');
 const holds = require('./holds.cjs');
 const { isOutdatedBy, nameOf } = require('./names.cjs');
 const probe = require('./probe.cjs');
-const { quietly } = require('./wire.cjs');
+const { quietly, tapRoutes } = require('./wire.cjs');
 
 /**
  * @typedef {import('./execution.cjs').Request} Request
@@ -136,30 +136,38 @@ async function connectLate(route) {
   route.connectToServer();
 }
 
+/** A fault of ours must not fail the test. @type {(listener: (made?: any) => void) => (made?: any) => void} */
+const guarded = (listener) => (made) => {
+  try {
+    listener(made);
+  } catch (error) {
+    log({ e: 'edges_lost', message: String(error) });
+  }
+};
+
 /** Only listens, as in every run. @param {any} context */
 function watch(context) {
-  const guarded = (/** @type {(made: any) => void} */ listener) => (/** @type {any} */ made) => {
-    try {
-      listener(made);
-    } catch (error) {
-      log({ e: 'edges_lost', message: String(error) });
-    }
-  };
   context.on('request', guarded(onRequest)).on('requestfinished', guarded(onEnd)).on('requestfailed', guarded(onEnd)).on('page', guarded(onPage));
+}
+
+/** @param {object} made */
+function beforeItsRoute(made) {
+  const request = known.get(made);
+  const pin = request && !request.wasHeld && (pinOn(request, 'late_request') ?? pinOn(request, 'late_asset'));
+  return pin ? keepBack(request, pin) : undefined;
 }
 
 /** Routing turns the browser's cache off, so a control does it too. @param {any} context */
 async function route(context) {
   await quietly(context, () => context.route(EVERYTHING, (/** @type {any} */ one) => one.fallback()));
+  guarded(() => tapRoutes(context, beforeItsRoute))();
   if (pinnedKeys('io:late_request(WS ').length > 0) await quietly(context, () => context.routeWebSocket(isPinnedSocket, connectLate));
 }
 
-/** @type {import('./wire.cjs').Around} */
+/** An answer that the browser cannot hold for us waits here, where a route gives its word. @type {import('./wire.cjs').Around} */
 function around({ object, method }, send) {
   const request = ANSWERS.includes(method) ? known.get(object.request()) : undefined;
-  if (!request) return send();
-  const holdsItsAnswerHere = method === 'fulfill' || !withAnswers.has(request.page);
-  const pin = pinOn(request, 'late_request') ?? pinOn(request, 'late_asset') ?? (holdsItsAnswerHere ? pinOn(request, 'late_answer') : undefined);
+  const pin = request && (method === 'fulfill' || !withAnswers.has(request.page)) && pinOn(request, 'late_answer');
   return pin ? keepBack(request, pin).then(send) : send();
 }
 

@@ -32,6 +32,25 @@ function tap(playwright, { around, onContext }) {
   };
 }
 
+/** @type {WeakSet<object>} */
+const tapped = new WeakSet();
+
+/**
+ * Gives `before` each request that any route is about to handle. The handler waits for the promise that it gives, if any.
+ * @param {any} context one that has a route
+ * @param {(request: object) => Promise<void> | undefined} before
+ */
+function tapRoutes(context, before) {
+  const handlers = Object.getPrototypeOf(context._routes?.[0] ?? {});
+  const { handle } = handlers;
+  if (!handle) throw new Error('it has no route handlers that we know');
+  if (tapped.has(handlers)) return;
+  tapped.add(handlers);
+  handlers.handle = function (/** @type {any} */ route) {
+    return before(route.request())?.then(() => handle.call(this, route)) ?? handle.call(this, route);
+  };
+}
+
 /**
  * Makes a call that no reporter lists. A page may close or navigate at any time, so a failure gives nothing.
  * @template T
@@ -41,4 +60,4 @@ function tap(playwright, { around, onContext }) {
  */
 const quietly = (object, call) => object._wrapApiCall(call, { internal: true }).catch(() => undefined);
 
-module.exports = { quietly, tap };
+module.exports = { quietly, tap, tapRoutes };

@@ -15,9 +15,10 @@ function start(tool) {
   if (Number(take(['--retries'], true))) suite.note('retries');
   take(['-x', '--ui']);
   add('--retries=0', '--max-failures=0');
-  const isPinned = [plan.pins ?? {}, ...plan.tries.flatMap(({ pins }) => pins)].some((table) => Object.keys(table).length > 0);
-  if (plan.warm || isPinned) take(['--trace'], true);
-  if (plan.warm || isPinned) add(`--trace=${plan.warm ? 'off' : 'retain-on-failure'}`);
+  // Tracing slows a page, so a control has it too.
+  const isTraced = plan.tries.length > 0 || plan.isAtTheEdges;
+  if (isTraced) take(['--trace'], true);
+  if (isTraced) add(`--trace=${plan.warm ? 'off' : 'retain-on-failure'}`);
   const workers = suite.workers();
   if (workers) add(`--workers=${workers}`);
   if (!plan.files) return;

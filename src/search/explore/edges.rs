@@ -1,6 +1,6 @@
 //! The flips of a browser test. The runtime chooses its chances and their lengths, in `runtime/page/offers.cjs`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
@@ -30,7 +30,10 @@ pub fn flips(control: &Run) -> Vec<Flip> {
         let span_ms = (phase == Phase::LateRequest).then_some(chance.span_ms);
         Some(Flip { family: Family::Edge(phase), pins: vec![chance.at(chance.ms?)], span_ms })
     });
-    let mut flips: Vec<_> = flips.collect();
+    // A test that several projects run has each chance once for each.
+    let mut seen = BTreeSet::new();
+    let mut is_new = |At { target, call, .. }: &At| seen.insert((target.clone(), *call));
+    let mut flips: Vec<_> = flips.filter(|flip| flip.pins.iter().all(&mut is_new)).collect();
     flips.sort_by_key(|flip| flip.family);
     flips
 }
