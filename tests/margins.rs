@@ -196,3 +196,16 @@ test('in order', () => loaded.then(() => assert.deepEqual(order, [{quick}, {slow
     let report = project.run(&flags).exits(1).json();
     assert_eq!(finding(&report, "in order")["culprits"][0]["line"], 3, "{report}");
 }
+
+#[test]
+fn a_bound_on_the_time_that_an_instant_mock_takes_does_not_gate() {
+    let project = project(
+        "test('prompt', async () => {
+  const start = Date.now(); await require('./run.js')(async () => {}); assert.ok(Date.now() - start < 3600);
+});",
+    );
+    project.write("run.js", "module.exports = async (task) => { await task(); };");
+    let words = "test --seed 1 --runs 1 --json --max-delay 4000 --disturb delays --cmd";
+    let report = project.run(&[words.split(' ').collect(), vec!["node --test a.test.js"]].concat()).exits(0).json();
+    assert_eq!(report["explored"]["inFull"], 1);
+}

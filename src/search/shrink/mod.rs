@@ -17,7 +17,7 @@ use super::{
     lab::{Lab, Purpose, Stopped},
 };
 use crate::{
-    analysis::{Nature, effort, holds},
+    analysis::{Nature, effort, holds, lengths},
     model::{At, Event, Margin, Selection, TestId},
 };
 
@@ -137,6 +137,11 @@ async fn settle(
         true => margin::surest(&Probe { base: Experiment::control(test, &scope), ..*probe }, &fewest).await?,
         false => Surest { sets: vec![pins], margin_ms: None },
     };
+    // Nothing in the trace overtook the mock, and it may take most of a delay. So the test bounds the time of its own mock.
+    if nature == Nature::Instant && margin_ms >= Some(lengths::outlasted_ms(lab.subject.recipe.range.max)) {
+        case.dismissal = case.dismissal.or(Some(Nature::Slowdown));
+        return Ok(());
+    }
     case.dismissal = case.dismissal.or(sets.is_empty().then_some(Nature::Forced));
 
     let purpose = if nature.may_gate() { Purpose::Evidence } else { Purpose::Aside };
