@@ -110,10 +110,9 @@ pub fn opening(flips: &[Flip], max_delay_ms: u32) -> Option<Try> {
 /// Fresh tries are few, so there the families that seldom hide each other share them.
 fn lane_of(family: Family, allowance: Allowance) -> Family {
     match (allowance, family) {
-        (Allowance::Warm(_) | Allowance::Sparing(_), _) | (_, Family::Wide | Family::LateTimer | Family::Edge(_)) => {
-            family
-        }
-        (_, Family::Wait | Family::PastASleep | Family::Instant | Family::Pair) => Family::Wait,
+        (Allowance::Warm(_) | Allowance::Sparing(_), _)
+        | (_, Family::PastASleep | Family::Wide | Family::LateTimer | Family::Edge(_)) => family,
+        (_, Family::Wait | Family::Instant | Family::Pair) => Family::Wait,
         (_, Family::Stall) => Family::Stall,
         (_, Family::Trick(_) | Family::Boundary | Family::Overtaken) => Family::Boundary,
     }
@@ -163,6 +162,14 @@ mod tests {
         assert_eq!(calls(&share_out(flips(&families), Allowance::Warm(3), 50).0), [vec![2, 4], vec![3, 5], vec![1]]);
         let (tries, left) = share_out(flips(&families), Allowance::Fresh(1), 50);
         assert_eq!((calls(&tries), left.len()), (vec![vec![2, 3, 4, 5]], 1));
+    }
+
+    #[test]
+    fn a_wait_is_held_past_a_sleep_even_where_tries_are_few() {
+        let mut all = flips(&[Family::Wait, Family::PastASleep, Family::Stall, Family::Wide]);
+        all[1].pins[0] = At { ms: 250, ..all[0].pins[0].clone() };
+        let (tries, _) = share_out(all, Allowance::Fresh(3), 50);
+        assert!(tries.iter().any(|one| one.slowness_ms() == 250), "{tries:?}");
     }
 
     #[test]
