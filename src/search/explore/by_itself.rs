@@ -60,12 +60,12 @@ pub async fn force_both_ways(lab: &Lab<'_, '_>, case: &mut Case) -> Result<(), S
         let Some(late) = pin(wait, (overtaker.at_ms - wait.at_ms) as u32 + SLACK_MS) else { continue };
         // A timer is made late by a stall before it is set.
         let mut opposite = pin(overtaker, far_ms).filter(|_| overtaker.what != Happening::TestEnded);
-        let suspect = shrink::new_suspect(lab, control.with(late));
         if let Some(input) = opposite.clone()
             && lab.observe(control.with(input), Purpose::Evidence).await?.run.failed(test)
         {
             opposite = None;
         }
+        let suspect = shrink::new_suspect(lab, control.with(late));
         for contrast in opposite.into_iter().chain([Input::CONTROL]) {
             let suspect = Suspect { contrast, ..suspect.clone() };
             if confirm::run(lab, &suspect, effort::LEAST_FAILURES, Purpose::Evidence).await?.is_shown {
