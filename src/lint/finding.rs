@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use super::script::{Kind, Node};
+use super::script::Node;
 
 /// A place that a check objects to.
 #[derive(Clone, Debug)]
@@ -24,9 +24,7 @@ impl Hit {
 
     /// A hit on `node`, to which the first line of its statement belongs too.
     pub fn on(node: Node, message: impl Into<String>) -> Hit {
-        let is_statement = |node: &Node| matches!(node.kind(), Kind::Statement | Kind::Binding(_) | Kind::Return);
-        let statement = node.ancestors().take_while(|node| !node.is_function()).find(is_statement);
-        let related = statement.map(|statement| statement.range().start).map(|start| start..start);
+        let related = node.statement().map(|statement| statement.range().start).map(|start| start..start);
         Hit {
             related: related.into_iter().collect(),
             fingerprint: node.fingerprint(),

@@ -1,6 +1,6 @@
 //! Puts together the findings that one fix would mend.
 
-use crate::model::{Finding, Line, Pin, Place, Verdict, is_test_path};
+use crate::model::{Finding, Line, Phase, Verdict, is_test_path};
 
 pub struct Problem<'f> {
     pub lead: &'f Finding,
@@ -26,14 +26,22 @@ struct Signature<'f> {
     verdict: Verdict,
     is_known: bool,
     same_failure: Option<bool>,
-    /// Each with its caller in the sources, since a shared helper can serve many races.
-    culprits: Vec<(Pin, Option<&'f Line>)>,
+    culprits: Vec<Blame<'f>>,
+}
+
+#[derive(PartialEq)]
+struct Blame<'f> {
+    place: Line,
+    phase: Option<Phase>,
+    request: Option<&'f str>,
+    /// In the sources, since a shared helper can serve many races.
+    caller: Option<&'f Line>,
 }
 
 fn signature(finding: &Finding) -> Option<Signature<'_>> {
     let culprits = finding.culprits.iter().map(|culprit| {
         let caller = culprit.origin.called_from.first().filter(|caller| !is_test_path(&caller.file));
-        (Pin { place: Place { column: 0, ..culprit.pin().place }, call: None, ms: 0, ..culprit.pin() }, caller)
+        Blame { place: culprit.place(), phase: culprit.phase, request: culprit.request.as_deref(), caller }
     });
     (!finding.culprits.is_empty()).then(|| Signature {
         verdict: finding.verdict,

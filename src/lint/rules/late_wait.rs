@@ -33,9 +33,7 @@ const ACTIONS: &[&str] = &[
 fn check(source: &Source) -> Vec<Hit> {
     let Some(tree) = source.script().filter(|tree| tree.drives_playwright()) else { return Vec::new() };
     let hit = |wait: Node| {
-        let awaiting = Some(wait.parent()).filter(|outer| outer.is(Kind::Await))?;
-        let is_a_statement = |node: &Node| matches!(node.kind(), Kind::Statement | Kind::Binding(_) | Kind::Return);
-        let statement = awaiting.ancestors().take_while(|outer| !outer.is_function()).find(is_a_statement)?;
+        let statement = Some(wait.parent()).filter(|outer| outer.is(Kind::Await))?.statement()?;
         let before = statement.parent().children().take_while(|other| *other != statement).last()?;
         let action = before.first().filter(|inner| inner.is(Kind::Await))?.first()?;
         let message = format!("`{}` starts only after `{}` has ended", wait.name(), action.name());
@@ -46,13 +44,7 @@ fn check(source: &Source) -> Vec<Hit> {
 
 #[cfg(test)]
 mod tests {
-    use super::{super::assert_hits, RULE};
-
-    fn assert_in_a_test(expected: usize, bodies: &[&str]) {
-        for body in bodies {
-            assert_hits(&RULE, expected, "js", &[&format!("test('a', async ({{ page }}) => {{ {body} }})")]);
-        }
-    }
+    use super::{super::assert_hits_in_a_page_test, RULE};
 
     #[test]
     fn fires() {
@@ -61,7 +53,7 @@ mod tests {
             "await page.goto('/'); await page.waitForRequest(/me/)",
             "await link.click(); return await page.waitForEvent('download')",
         ];
-        assert_in_a_test(1, &bodies);
+        assert_hits_in_a_page_test(&RULE, 1, &bodies);
     }
 
     #[test]
@@ -72,6 +64,6 @@ mod tests {
             "await save.click(); await page.waitForURL('/done')",
             "await expect(clock).toBeVisible(); await page.waitForResponse('**/poll')",
         ];
-        assert_in_a_test(0, &bodies);
+        assert_hits_in_a_page_test(&RULE, 0, &bodies);
     }
 }

@@ -40,3 +40,11 @@ fn assert_hits(rule: &Rule, expected: usize, extension: &str, programs: &[&str])
         assert_eq!((rule.check)(&source).len(), expected, "{program}");
     }
 }
+
+/// The same for the bodies of Playwright tests.
+#[cfg(test)]
+fn assert_hits_in_a_page_test(rule: &Rule, expected: usize, bodies: &[&str]) {
+    for body in bodies {
+        assert_hits(rule, expected, "js", &[&format!("test('a', async ({{ page }}) => {{ {body} }})")]);
+    }
+}

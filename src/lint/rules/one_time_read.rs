@@ -57,13 +57,10 @@ fn is_retried(assertion: Node) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::{super::assert_hits, RULE};
-
-    fn assert_in_a_test(expected: usize, bodies: &[&str]) {
-        for body in bodies {
-            assert_hits(&RULE, expected, "js", &[&format!("test('a', async ({{ page }}) => {{ {body} }})")]);
-        }
-    }
+    use super::{
+        super::{assert_hits, assert_hits_in_a_page_test},
+        RULE,
+    };
 
     #[test]
     fn fires() {
@@ -73,7 +70,7 @@ mod tests {
             "const rows = page.locator('tr'); expect.soft(await rows.count()).toBeGreaterThan(0)",
             "assert.equal(await page.title(), 'Shop')",
         ];
-        assert_in_a_test(1, &bodies);
+        assert_hits_in_a_page_test(&RULE, 1, &bodies);
     }
 
     #[test]
@@ -84,7 +81,7 @@ mod tests {
             "await expect.poll(() => page.locator('tr').count()).toBe(3)",
             "expect(await db.users.count()).toBe(3); expect(await response.json()).toEqual({})",
         ];
-        assert_in_a_test(0, &bodies);
+        assert_hits_in_a_page_test(&RULE, 0, &bodies);
         assert_hits(&RULE, 0, "js", &["it('a', async () => { expect(await harness.isVisible()).toBe(true) })"]);
     }
 }

@@ -199,6 +199,12 @@ impl<'a> Node<'a> {
         self.ancestors().find(|node| node.is_function())
     }
 
+    /// The nearest statement around this node, within its function.
+    pub fn statement(self) -> Option<Node<'a>> {
+        let is_statement = |node: &Node| matches!(node.kind(), Kind::Statement | Kind::Binding(_) | Kind::Return);
+        self.ancestors().take_while(|node| !node.is_function()).find(is_statement)
+    }
+
     pub fn parameters(self) -> &'a [String] {
         match self.kind() {
             Kind::Function { parameters, .. } => parameters,
