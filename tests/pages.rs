@@ -4,7 +4,7 @@
 
 mod common;
 
-use std::net::TcpListener;
+use std::{net::TcpListener, time::SystemTime};
 
 use common::{Project, finding, quiet_machine};
 use serde_json::Value;
@@ -95,6 +95,33 @@ test('tells', async ({ page }) => { await page.goto('/machine'); throw new Error
     let [first, second] = [(); 2].map(|()| project.run(&words).json()["rerun"]["failure"].to_string());
     assert!(first.contains(r#"[9,\"1,5\",2041,0."#), "{first}");
     assert_eq!(first, second);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_page_reaches_no_other_server_on_a_date_that_a_hunt_has_chosen() {
+    let (_turn, project) = (quiet_machine(), Project::fixture("pages").with_tools());
+    let other = TcpListener::bind("127.0.0.1:0").unwrap();
+    other.set_nonblocking(true).unwrap();
+    let spec = "import { test } from '@playwright/test';
+test.use({ bypassCSP: true });
+test('tidies', async ({ page }) => {
+  await page.goto('/machine');
+  await page.evaluate(([host, today]) => Math.abs(Date.now() - today) > 3600e3 && Promise.all([
+    fetch(`http://${host}`, { signal: AbortSignal.timeout(300) }).catch(() => {}),
+    new Promise((done) => ((new WebSocket(`ws://${host}`).onclose = done), setTimeout(done, 300))),
+  ]), ['HOST', TODAY]);
+});";
+    let today = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_millis().to_string();
+    let spec = spec.replace("HOST", &other.local_addr().unwrap().to_string()).replace("TODAY", &today);
+    project.write("e2e/tidy.spec.js", spec);
+    let command = command("tidy --no-deps");
+    project.write("signed-in.json", "{}");
+
+    project.run(&["hunt", "--dimensions", "calendar", "--max-runs", "3", "--cmd", &command]).says("date: ");
+    assert!(other.accept().is_err());
+    project.run(&["repro", "tidies", "--runs", "1", "--date", "2041-06-01T12:00:00Z", "--cmd", &command]).exits(0);
+    assert!(other.accept().is_ok() && other.accept().is_ok());
 }
 
 #[test]

@@ -28,14 +28,18 @@ function seedNextDocument(context) {
   return key !== undefined && quietly(context, () => context.addInitScript(seedRandom, hashName(Math, plan.random ?? 0, `${key} ${documents++}`)));
 }
 
+/** A moved date can lead a page where it never went before. @param {any} context */
+async function refuseOutside(context) {
+  const goesOutside = (/** @type {URL} */ url) => !outside.isOwnServer(url);
+  const isForData = (/** @type {any} */ route) => ['fetch', 'xhr', 'document', 'eventsource', 'ping'].includes(route.request().resourceType());
+  await context.route(goesOutside, (/** @type {any} */ route) => (isForData(route) ? route.abort() : route.fallback()));
+  await context.routeWebSocket(goesOutside, (/** @type {any} */ socket) => socket.close());
+}
+
 /** @param {any} context */
 async function install(context) {
   if (plan.dateShiftMs !== undefined) await quietly(context, () => context.addInitScript(moveDate, plan.dateShiftMs));
-  if (plan.refusesOutside) {
-    const goesOutside = (/** @type {URL} */ url) => !outside.isOwnServer(url);
-    const isForData = (/** @type {any} */ route) => ['fetch', 'xhr', 'document', 'eventsource', 'ping'].includes(route.request().resourceType());
-    await quietly(context, () => context.route(goesOutside, (/** @type {any} */ route) => (isForData(route) ? route.abort() : route.fallback())));
-  }
+  if (plan.refusesOutside) await quietly(context, () => refuseOutside(context));
   if (plan.random === undefined) return;
   await seedNextDocument(context);
   context.on('page', (/** @type {any} */ page) => page.on('domcontentloaded', () => seedNextDocument(context)));
