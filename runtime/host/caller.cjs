@@ -213,4 +213,4 @@ function callerOf(below, throughNode = false, skip = 0, barrier = undefined) {
   return context.inherited;
 }
 
-module.exports = { callerOf, callersOf, context, isCalledFrom, isLibraryCalling, isProgramCalling, ownerBehind, programCalling, roleCalling };
+module.exports = { callerOf, callersOf, context, isCalledFrom, isLibraryCalling, isProgramCalling, ownerBehind, programCalling, roleCalling, scriptOf };

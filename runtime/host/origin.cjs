@@ -2,6 +2,7 @@
 'use strict';
 
 const { callersOf } = require('./caller.cjs');
+const { MOST_CALLERS } = require('./lines.cjs');
 const { plan } = require('./plan.cjs');
 
 /**
@@ -11,7 +12,6 @@ const { plan } = require('./plan.cjs');
  */
 
 const LONGEST_DETAIL = 120;
-const MOST_CALLERS = 6;
 const settled = Promise.resolve();
 
 /** The operation that the running code started last. @type {Origin | undefined} */

@@ -9,15 +9,11 @@ const { plan } = require('./plan.cjs');
 /** For each set of pins, the milliseconds of the first with each phase. @type {WeakMap<object, Map<string, number>>} */
 const phasesOf = new WeakMap();
 
-/**
- * The milliseconds that a pin gives this pass, or 0.
- * @param {import('./lines.cjs').Line & { call: number }} point
- * @param {Phase} phase
- */
-function pinned(point, phase) {
-  const pins = plan.pins?.[keyOf(phase, point)];
-  return pins?.[point.call] ?? pins?.[0] ?? 0;
-}
+/** The milliseconds that a pin gives this pass, or 0. @type {(key: string, call: number) => number} */
+const pinnedMs = (key, call) => plan.pins?.[key]?.[call] ?? plan.pins?.[key]?.[0] ?? 0;
+
+/** @type {(point: import('./lines.cjs').Line & { call: number }, phase: Phase) => number} */
+const pinned = (point, phase) => pinnedMs(keyOf(phase, point), point.call);
 
 /**
  * The milliseconds of any pin with this phase, wherever it is, or 0.
@@ -30,4 +26,4 @@ function anyPinned(phase) {
   return phasesOf.get(pins)?.get(phase) ?? 0;
 }
 
-module.exports = { anyPinned, pinned };
+module.exports = { anyPinned, pinned, pinnedMs };

@@ -37,6 +37,9 @@ const { microseconds } = require('../host/time.cjs');
  * @property {number} [ended]
  */
 
+/** For the page to act on an answer or a timer. */
+const SETTLING_MS = 40;
+
 const clockMs = () => microseconds() / 1000;
 
 /** @type {(isTraced: boolean, limitMs: number) => { isOpen: boolean, isTraced: boolean, limitMs: number, steps: Step[], requests: Request[], lastActivity: number, heldMs: number, hasHeld: boolean, gaveUp: boolean }} */
@@ -52,4 +55,4 @@ const pendingSteps = () => test.steps.filter((step) => step.ended === undefined)
 /** A stream has no end to wait for. */
 const requestsUnderWay = () => test.requests.filter((one) => one.ended === undefined && one.kind !== 'stream' && !one.isHeld);
 
-module.exports = { begin, clockMs, pendingSteps, requestsUnderWay, test };
+module.exports = { SETTLING_MS, begin, clockMs, pendingSteps, requestsUnderWay, test };

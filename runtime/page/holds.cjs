@@ -89,6 +89,11 @@ function releaseLatest() {
 
 const releaseAll = () => [...held].forEach((one) => one.release());
 
+/** @type {(requests: import('./execution.cjs').Request[], withinMs: number) => Promise<void>} */
+async function untilAnswered(requests, withinMs) {
+  for (const end = clockMs() + withinMs; requests.some((request) => !request.ended) && clockMs() < end; ) await probe.sleep(TICK_MS);
+}
+
 /** A step that comes round again is part of a poll, so the test is waiting. @param {import('./execution.cjs').Step} step */
 function beforeStep(step) {
   const since = held[0]?.began ?? Infinity;
@@ -126,4 +131,4 @@ function keepTicking() {
   after(() => ((isTicking = false), tick(clockMs() - began), keepTicking()), TICK_MS);
 }
 
-module.exports = { beforeStep, hasRoomFor, hold, keepTicking, record, releaseAll, isHolding: () => held.length > 0 };
+module.exports = { beforeStep, hasRoomFor, hold, keepTicking, record, releaseAll, untilAnswered, isHolding: () => held.length > 0 };

@@ -3,12 +3,12 @@
 'use strict';
 
 const outside = require('../guard/outside.cjs');
+const { pinnedMs } = require('../host/pins.cjs');
 const { log, plan } = require('../host/plan.cjs');
 const trace = require('../host/trace.cjs');
-const { clockMs, test } = require('./execution.cjs');
+const { SETTLING_MS, clockMs, test } = require('./execution.cjs');
 const holds = require('./holds.cjs');
 const { isOutdatedBy, nameOf } = require('./names.cjs');
-const probe = require('./probe.cjs');
 const { quietly, tapRoutes } = require('./wire.cjs');
 
 /**
@@ -19,8 +19,6 @@ const { quietly, tapRoutes } = require('./wire.cjs');
 /** @type {Record<string, Request['kind']>} */
 const KINDS = { fetch: 'data', xhr: 'data', eventsource: 'stream', websocket: 'stream', script: 'script', stylesheet: 'asset', image: 'asset', font: 'asset' };
 const ANSWERS = ['continue', 'fulfill', 'abort'];
-/** For the page to act on an answer. */
-const SETTLING_MS = 40;
 /** A step takes at least this long to find its element and act on it. */
 const ACTING_MS = 20;
 /** A pattern that no `unroute` of the user's names. */
@@ -41,9 +39,8 @@ const pinnedKeys = (start) => (test.isTraced ? Object.keys(plan.pins ?? {}).filt
 
 /** Which step is behind a request can depend on the machine's speed, so a pin goes by its name alone. @type {(request: Request, phase: Phase) => holds.Pinned | undefined} */
 function pinOn({ name, call, detail, step }, phase) {
-  const msOf = (/** @type {string} */ key) => plan.pins?.[key]?.[call] ?? plan.pins?.[key]?.[0] ?? 0;
-  const key = pinnedKeys(`io:${phase}(${name}):`).find(msOf);
-  return key ? { phase, key, call, ms: msOf(key), detail, calledFrom: step.calledFrom } : undefined;
+  const key = pinnedKeys(`io:${phase}(${name}):`).find((one) => pinnedMs(one, call));
+  return key ? { phase, key, call, ms: pinnedMs(key, call), detail, calledFrom: step.calledFrom } : undefined;
 }
 
 /** @param {import('./execution.cjs').Step} step */
@@ -175,7 +172,7 @@ function around({ object, method }, send) {
 async function flush() {
   holds.releaseAll();
   const late = test.requests.filter((request) => request.wasHeld && request.kind === 'data');
-  for (const end = clockMs() + plan.pageDelayMs; late.some((request) => !request.ended) && clockMs() < end; ) await probe.sleep(SETTLING_MS / 4);
+  await holds.untilAnswered(late, plan.pageDelayMs);
 }
 
 module.exports = { around, flush, keyOf, route, watch };

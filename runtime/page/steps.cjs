@@ -2,13 +2,11 @@
 // main thread stop after it.
 'use strict';
 
-const path = require('node:path');
-const { keyOf } = require('../host/lines.cjs');
+const { scriptOf } = require('../host/caller.cjs');
+const { MOST_CALLERS, keyOf } = require('../host/lines.cjs');
 const { pinned } = require('../host/pins.cjs');
-const { plan } = require('../host/plan.cjs');
-const { isUsersOwn } = require('../host/tools.cjs');
 const trace = require('../host/trace.cjs');
-const { clockMs, requestsUnderWay, test } = require('./execution.cjs');
+const { SETTLING_MS, clockMs, requestsUnderWay, test } = require('./execution.cjs');
 const holds = require('./holds.cjs');
 const probe = require('./probe.cjs');
 
@@ -28,19 +26,12 @@ const KINDS = [
 const KEY_MS = 30;
 /** Less than this of a page's work is over before the next step anyway. */
 const LEAST_BUSY_MS = 20;
-/** For the page to act on an answer or a timer. */
-const SETTLING_MS = 40;
-const MOST_CALLERS = 6;
 
-const userFiles = new Set(plan.userFiles);
 /** The waits for an event, which tell their start and their end in two messages. @type {Map<string, Step>} */
 const eventWaits = new Map();
 
 /** @param {import('./wire.cjs').Message} message */
-function linesOf({ frames }) {
-  const own = frames.filter(({ file }) => isUsersOwn(file)).map(({ file, line }) => ({ file: path.relative(plan.root, file).replaceAll('\\', '/'), line }));
-  return plan.injected ? own.filter(({ file }) => userFiles.has(file)) : own;
-}
+const linesOf = ({ frames }) => frames.filter(({ file }) => scriptOf(file).owner === 'user').map(({ file, line }) => ({ file: scriptOf(file).file, line }));
 
 /** Some reads start with a wait for their element. @param {import('./wire.cjs').Message} message */
 function kindOf({ method, name }) {
@@ -97,7 +88,7 @@ async function letAnswersLand(pin) {
   const late = test.requests.filter((request) => request.isHeld && request.kind !== 'stream');
   holds.record(pin);
   holds.releaseAll();
-  for (const end = clockMs() + pin.ms; late.some((request) => !request.ended) && clockMs() < end; ) await probe.sleep(SETTLING_MS);
+  await holds.untilAnswered(late, pin.ms);
   await probe.sleep(SETTLING_MS);
 }
 
