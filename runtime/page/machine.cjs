@@ -33,7 +33,8 @@ async function refuseOutside(context) {
   const goesOutside = (/** @type {URL} */ url) => !outside.isOwnServer(url);
   const isForData = (/** @type {any} */ route) => ['fetch', 'xhr', 'document', 'eventsource', 'ping'].includes(route.request().resourceType());
   await context.route(goesOutside, (/** @type {any} */ route) => (isForData(route) ? route.abort() : route.fallback()));
-  await context.routeWebSocket(goesOutside, (/** @type {any} */ socket) => socket.close());
+  // Before Playwright 1.48 no socket can be routed, so the page gets none.
+  await (context.routeWebSocket?.(goesOutside, (/** @type {any} */ socket) => socket.close()) ?? context.addInitScript('delete globalThis.WebSocket'));
 }
 
 /** @param {any} context */

@@ -23,7 +23,8 @@ function tap(playwright, { around, onContext }) {
   const { _connection: connection, _instrumentation: instrumentation } = playwright;
   const send = connection?.sendMessageToServer;
   if (!send || !instrumentation?.addListener) throw new Error('it has no connection that we know');
-  instrumentation.addListener({ runAfterCreateBrowserContext: onContext });
+  // Each version calls one of the two.
+  instrumentation.addListener({ runAfterCreateBrowserContext: onContext, onDidCreateBrowserContext: onContext });
   connection.sendMessageToServer = (/** @type {any} */ object, /** @type {string} */ method, /** @type {any} */ params, /** @type {any[]} */ ...rest) => {
     const call = rest[0] && typeof rest[0] === 'object' ? rest[0] : { apiName: rest[0], frames: rest[1] };
     const [name, frames] = [call.apiName || call.title || method, call.internal ? [] : (call.frames ?? [])];
