@@ -62,7 +62,11 @@ impl<'w, 'l, 'a> Walk<'w, 'l, 'a> {
             },
             is_at_the_edges,
             first_time_only: Vec::new(),
-            fresh_tries_left: if can_repeat { effort::FALLBACK_TRIES } else { effort::COLD_TRIES },
+            fresh_tries_left: match (is_at_the_edges, can_repeat) {
+                (true, _) => effort::PAGE_TRIES,
+                (_, true) => effort::FALLBACK_TRIES,
+                (_, false) => effort::COLD_TRIES,
+            },
             has_paired: false,
             leaking: Vec::new(),
             tries: 0,
@@ -126,14 +130,14 @@ impl<'w, 'l, 'a> Walk<'w, 'l, 'a> {
 
     fn next_tries(&mut self, case: &Case) -> Option<(Vec<Try>, bool)> {
         let is_warm = self.lab.can_repeat(&case.test) && !self.waiting.is_empty();
-        let mut allowance = match self.is_at_the_edges {
-            true => Allowance::Sparing(effort::PAGE_TRIES),
-            false => Allowance::Warm(effort::warm_tries(busy_time(case, self.control))),
+        let mut allowance = match (self.is_at_the_edges, is_warm) {
+            (true, _) => Allowance::Sparing(self.fresh_tries_left),
+            (_, true) => Allowance::Warm(effort::warm_tries(busy_time(case, self.control))),
+            (_, false) => Allowance::Fresh(self.fresh_tries_left),
         };
         if !is_warm {
             self.waiting.append(&mut self.first_time_only);
             self.waiting.sort_by_key(|flip| flip.family);
-            allowance = Allowance::Fresh(self.fresh_tries_left);
         }
         if !self.bounds.allows_remote && self.lab.baseline().first().is_remote(&case.test) {
             allowance = Allowance::Fresh(effort::REMOTE_TRIES.saturating_sub(self.tries).min(self.fresh_tries_left));
@@ -154,7 +158,7 @@ impl<'w, 'l, 'a> Walk<'w, 'l, 'a> {
         }
         let inputs: Vec<_> = tries.iter().map(|one| Input::own(&one.pins())).collect();
         let made = self.lab.try_fresh(&Experiment::control(&case.test, &self.scope), &inputs, Purpose::Steer).await?;
-        self.fresh_tries_left -= made.passed.len();
+        self.fresh_tries_left = self.fresh_tries_left.saturating_sub(made.passed.len());
         Ok(made)
     }
 
