@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 // Tries each flaky test of real-flakes.json, with three minutes for each step. Names on the command line narrow the list,
 // and STEPS names some of: search (`test`, then `hunt`), why, reruns (plain ones under load, for as long as the search
-// took, or RERUN_SECONDS), and fixed (`test` at the fix).
+// took, or RERUN_SECONDS), and fixed (`test` at the fix). A browser test is rerun by Playwright's `--repeat-each`.
 // SUBJECTS is a folder that holds `<name>/before` and `<name>/after`. A missing one is fetched; install its
 // dependencies as that project says, and run this again.
 import fs from 'node:fs';
@@ -73,13 +73,25 @@ function failsUnderLoad(flake, seconds) {
   }
 }
 
+/** @type {(flake: Flake, seconds: number) => boolean} */
+function failsWhenRepeated(flake, seconds) {
+  const repeated = `${flake.command} --repeat-each=1000 --retries=0 --reporter=list -x`;
+  const ran = timed('timeout', ['--signal=INT', String(seconds), 'sh', '-c', repeated], placeOf(flake, 'before'));
+  const countOf = (/** @type {string} */ word) => Number(new RegExp(`(\\d+) ${word}`).exec(ran.stdout)?.[1] ?? 0);
+  console.log(`${flake.name} before: of its repeats, ${countOf('passed')} pass and ${countOf('failed')} fail`);
+  return countOf('failed') > 0;
+}
+
+/** @type {(flake: Flake, seconds: number) => boolean} */
+const failsWhenRerun = (flake, seconds) => (flake.kind === 'page' ? failsWhenRepeated(flake, seconds) : underLoad(() => failsUnderLoad(flake, seconds)));
+
 if (flakes.flatMap((flake) => [isInstalled(flake, 'before'), isInstalled(flake, 'after')]).includes(false)) process.exit(2);
 const results = flakes.map((flake) => {
   const searched = steps.includes('search') ? search(flake) : undefined;
   return {
     search: Boolean(searched?.accused.length),
     why: steps.includes('why') && job(flake, 'before', ['why', `${flake.file.split(' ')[0]}::${flake.tests[0]}`]).accused.length > 0,
-    reruns: steps.includes('reruns') && underLoad(() => failsUnderLoad(flake, searched?.seconds ?? Number(process.env.RERUN_SECONDS ?? LIMIT_SECONDS))),
+    reruns: steps.includes('reruns') && failsWhenRerun(flake, searched?.seconds ?? Number(process.env.RERUN_SECONDS ?? LIMIT_SECONDS)),
     fixed: steps.includes('fixed') && job(flake, 'after', ['test']).accused.length > 0,
   };
 });
