@@ -203,11 +203,7 @@ patient: boolean,
 /**
  * End a delay just after the next timer.
  */
-step: boolean,
-/**
- * Run only the tests that import these, if the runner can tell.
- */
-related?: Array<string>, files?: Array<string>,
+step: boolean, files?: Array<string>,
 /**
  * Each test's file and name.
  */

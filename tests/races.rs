@@ -201,17 +201,3 @@ fn side_by_side_runs_find_the_same_and_known_flakes_do_not_gate() {
         json!(["latent", "being rewritten", 3])
     );
 }
-
-#[test]
-fn changed_delays_only_what_changed() {
-    let project = project(SEARCH, &search_test("last", "async () => n"));
-    project
-        .shell("git init -q && git add . && git -c user.name=t -c user.email=t@example.com commit -qm start")
-        .exits(0);
-    project.run(&with(&["--changed"])).exits(0).says("no source file has changed");
-    project.write("src/b.js", SEARCH);
-    project.run(&with(&["--changed"])).exits(0).says("no delay ran");
-    project.write("src/a.js", format!("{SEARCH}// changed\n"));
-    project.run(&with(&["--runs", "1", "--changed", "HEAD"])).exits(1);
-    project.run(&with(&["--changed", "no-such-ref"])).exits(3).says("no-such-ref");
-}

@@ -26,9 +26,6 @@ function adjust(resolved) {
   if (plan.files) {
     Object.assign(globalConfig, { passWithNoTests: true, coverageThreshold: undefined, testSequencer: path.join(__dirname, 'jest-sequencer.cjs') });
   }
-  if (plan.related && globalConfig.nonFlagArgs.length === 0) {
-    Object.assign(globalConfig, { passWithNoTests: true, coverageThreshold: undefined, findRelatedTests: true, nonFlagArgs: plan.related });
-  }
   if (plan.ordered || plan.warm) globalConfig.randomize = false;
   if (plan.warm) Object.assign(globalConfig, { updateSnapshot: 'none', collectCoverage: false, forceExit: true });
   const workers = suite.workers();

@@ -36,7 +36,7 @@ function start({ folder, script }) {
   take(['--bail'], true);
   if (Number(take(['--retry'], true))) suite.note('retries');
   add('--run', '--bail=0', `--config=${path.join(__dirname, 'vitest-config.mjs')}`);
-  if (plan.files || plan.related || plan.warm) {
+  if (plan.files || plan.warm) {
     take(['--coverage', '--coverage.enabled', '--passWithNoTests']);
     add('--passWithNoTests', '--coverage.enabled=false');
   }
@@ -165,7 +165,6 @@ const reporter = {
       ignoresUnhandledErrors = vitest.config.dangerouslyIgnoreUnhandledErrors;
       if (plan.warm) vitest.config.snapshotOptions.updateSnapshot = 'none';
       if (plan.files) vitest.config.sequence.sequencer = Sequencer;
-      if (plan.related) vitest.config.related = plan.related.map((file) => file.replaceAll('\\', '/'));
       if (anyPinned('teardown')) reportLate(vitest, anyPinned('teardown'));
       vitest.projects.forEach(prepare);
     }),

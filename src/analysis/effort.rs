@@ -159,6 +159,11 @@ pub fn replay_runs(confidence: f64, cause: Cause) -> u32 {
     if confidence >= 1.0 && cause != Cause::Parallel { 1 } else { (3.0 / confidence.max(0.03)).ceil() as u32 }
 }
 
+/// Under `--changed`, the rest of a time budget is kept for trying the findings on the base commit.
+pub fn share_before_the_base(budget: Duration) -> Duration {
+    budget.mul_f64(0.75)
+}
+
 /// How many runs must pass before a fault that showed in `before` counts as fixed.
 pub fn proof_runs(before: Count) -> u32 {
     Proof::by_rule_of_three(before.failures, before.runs).max(Proof::MIN_RUNS)

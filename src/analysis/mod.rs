@@ -8,11 +8,14 @@ pub mod holds;
 pub mod inversion;
 pub mod lengths;
 pub mod likeness;
+pub mod lineage;
 mod narrow;
+pub mod novelty;
 pub mod order;
 pub mod overtaking;
 pub mod sleeps;
 mod summary;
+pub mod track;
 
 pub use count::Count;
 pub use holds::Nature;

@@ -6,16 +6,20 @@
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, NaiveDate, Utc};
 
 use super::{
+    gate::{
+        Gate,
+        scope::{self, Scope},
+    },
     reach,
     session::{Session, Setup},
     tabulate, test,
 };
 use crate::{
     analysis::effort,
-    model::{Condition, Dimension, Job, Report, Seed, Selection},
+    model::{Affected, Condition, Dimension, Job, Report, Seed, Selection},
     search::{
         Cases, Lab,
         explore::{
@@ -31,6 +35,7 @@ use crate::{
 /// The worker count that is tried beside 1 unless `--workers` says otherwise.
 pub const DEFAULT_WORKERS: u32 = 4;
 
+#[derive(Clone)]
 pub struct Options {
     pub seed: Seed,
     pub dimensions: Vec<Dimension>,
@@ -44,10 +49,24 @@ pub struct Options {
     pub max_runs: Option<u32>,
     pub time_budget: Option<Duration>,
     pub allows_remote: bool,
+    /// Absent if the job is not about a change.
+    pub affected: Option<Affected>,
 }
 
-pub fn run(setup: Setup, options: &Options) -> Result<Report> {
+/// `base` keeps the job to what has changed since the branch left that commit.
+pub fn run(setup: Setup, options: &Options, base: Option<&str>) -> Result<Report> {
     let mut session = Session::open(setup)?;
+    let Some(base) = base else { return in_session(&mut session, options) };
+    let Options { seed, time_budget, allows_remote, .. } = *options;
+    Gate { base, job: Job::Hunt, seed, time_budget, allows_remote }.run(
+        &mut session,
+        |session, affected, time_budget| {
+            in_session(session, &Options { affected: Some(affected), time_budget, ..options.clone() })
+        },
+    )
+}
+
+fn in_session(session: &mut Session, options: &Options) -> Result<Report> {
     session.forget_old_logs();
     if options.dimensions.contains(&Dimension::Timing) {
         session.load_sources(options.seed)?;
@@ -60,15 +79,28 @@ pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Report> {
     trials.allow(options.max_runs);
     trials.end_after(options.time_budget);
     let seeded = Condition { random: Some(seed), ..Condition::default() };
-    let mut baseline = match baseline::run(trials, seeded, &options.paths) {
-        Ok(baseline) => baseline,
+    // A changed test can break any other.
+    let is_about_others = options.dimensions.iter().any(|one| matches!(one, Dimension::Order | Dimension::Parallel));
+    let keeps_the_rest =
+        is_about_others && options.affected.as_ref().is_some_and(|one| !one.changed_test_files.is_empty());
+    let scope = match Scope::settle(trials, seeded, &options.paths, options.affected.as_ref(), keeps_the_rest) {
+        Ok(scope) if scope.is_empty() => return Ok(scope::report_of_no_tests(trials, Job::Hunt, seed)),
+        Ok(scope) => scope,
         Err(error) => return trials.report_without_a_baseline(error, Job::Hunt, seed),
     };
+    let (changed, Scope { mut baseline, test_files }) = (scope.changed(), scope);
+    let part = test_files.filter(|_| keeps_the_rest).map(Selection::Files);
     let judged =
         if options.only.is_empty() { Selection::All } else { lookup::select(&options.only, baseline.first())? };
-    let today = DateTime::<Utc>::from(SystemTime::now()).date_naive();
     let dimensions = changes::within_reach(trials, &baseline, &options.dimensions);
-    let wanted = changes::Wanted { dimensions: &dimensions, seed, thorough, workers, today };
+    let wanted = changes::Wanted {
+        dimensions: &dimensions,
+        part: part.as_ref().unwrap_or(baseline.whole()),
+        seed,
+        thorough,
+        workers,
+        today: today(),
+    };
     let changes = changes::all(trials, &baseline, &wanted);
     baseline::rerun_failures(trials, &mut baseline)?;
 
@@ -76,8 +108,9 @@ pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Report> {
     let Varied { mut rows, any_felt } =
         variations::run(lab, &mut cases, &changes, &judged, effort::hunt_repeats(thorough))?;
     let is_timed = dimensions.contains(&Dimension::Timing);
+    let searched = part.filter(|_| judged == Selection::All).unwrap_or_else(|| judged.clone());
     let (explored, timed) =
-        if is_timed { test::search(lab, &mut cases, &timing(options, &judged))? } else { Default::default() };
+        if is_timed { test::search(lab, &mut cases, &timing(options, searched))? } else { Default::default() };
     let findings = with_judge(lab, |judge| judge.findings(&cases, &judged));
 
     let silence = reach::why_silent(lab, &timed, false).filter(|_| !timed.is_empty());
@@ -104,15 +137,35 @@ pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Report> {
         Some(reason) => Some(format!("nothing was varied: {reason}")),
         None => Some("nothing was varied: none of these dimensions reaches this suite; try others".into()),
     };
-    Ok(Report { explored, reach, undisturbed_files, no_evidence: report.no_evidence.clone().or(untested), ..report })
+    Ok(Report {
+        explored,
+        changed,
+        reach,
+        undisturbed_files,
+        no_evidence: report.no_evidence.clone().or(untested),
+        ..report
+    })
 }
 
-fn timing(options: &Options, judged: &Selection) -> test::Options {
+/// Tries many seeds and the rare draws on the `judged` tests.
+pub(super) fn try_other_draws(lab: &Lab, cases: &mut Cases, seed: Seed, judged: &Selection) -> Result<()> {
+    let (dimensions, part) = (&[Dimension::Seed], &lab.whole());
+    let wanted = changes::Wanted { dimensions, part, seed, thorough: true, workers: DEFAULT_WORKERS, today: today() };
+    let changes = lab.with_trials(|trials| changes::all(trials, &lab.baseline(), &wanted));
+    variations::run(lab, cases, &changes, judged, effort::hunt_repeats(false)).map(drop)
+}
+
+fn today() -> NaiveDate {
+    DateTime::<Utc>::from(SystemTime::now()).date_naive()
+}
+
+fn timing(options: &Options, judged: Selection) -> test::Options {
     let seeds =
         test::Plan { seed: options.seed, runs: options.thorough.then_some(effort::SEEDS_ALONE), ..Default::default() };
     test::Options {
         seeds,
-        judged: judged.clone(),
+        judged,
+        affected: options.affected.clone(),
         explain: true,
         allows_remote: options.allows_remote,
         ..Default::default()

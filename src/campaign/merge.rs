@@ -115,7 +115,7 @@ pub fn reports(mut parts: Vec<(String, Report)>) -> Result<Report> {
 
 /// The graver verdict stands, and between equals the one that names a line.
 fn add(findings: &mut BTreeMap<TestId, Finding>, finding: &Finding) {
-    let weight = |finding: &Finding| (finding.verdict, finding.culprits.is_empty());
+    let weight = |finding: &Finding| (finding.is_old(), finding.verdict, finding.culprits.is_empty());
     match findings.entry(finding.test.clone()) {
         Entry::Vacant(slot) => drop(slot.insert(finding.clone())),
         Entry::Occupied(mut slot) => {

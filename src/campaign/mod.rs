@@ -4,6 +4,8 @@
 
 mod delays;
 mod executor;
+mod gate;
+pub mod history;
 pub mod hunt;
 pub mod inject;
 pub mod merge;

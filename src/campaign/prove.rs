@@ -26,13 +26,13 @@ use crate::{
     },
 };
 
-/// Artefacts, broken tests and known flakes claim no flake to be fixed.
+/// Artefacts, broken tests, and known or old flakes claim no flake to be fixed.
 fn needs_proof(finding: &Finding, fail_on: FailOn) -> bool {
     let is_grave = matches!(
         finding.verdict,
         Verdict::Flaky | Verdict::Latent | Verdict::Unexplained | Verdict::EnvironmentDependent
     );
-    finding.known.is_none() && (is_grave || finding.verdict == Verdict::Fragile && finding.gates(fail_on))
+    !finding.is_excused() && (is_grave || finding.verdict == Verdict::Fragile && finding.gates(fail_on))
 }
 
 /// `setup` must hold the report's settings. `only` keeps to the findings that it names.
@@ -44,7 +44,8 @@ pub fn run(setup: Setup, report: &Report, only: &[String]) -> Result<Vec<Proof>>
         report.findings.iter().filter(|one| needs_proof(one, report.fail_on)).filter(named).collect();
     // What does not gate may be left as it is, so it must not fail the proof of another finding.
     if !only.is_empty() || findings.is_empty() {
-        let is_mild = |finding: &&Finding| finding.verdict.is_mild();
+        let is_mild =
+            |finding: &&Finding| finding.verdict.is_mild() || finding.is_old() && finding.verdict < Verdict::Fragile;
         findings.extend(
             report.findings.iter().filter(is_mild).filter(|one| !needs_proof(one, report.fail_on)).filter(named),
         );
@@ -182,8 +183,13 @@ fn search_again(trials: &mut Trials, baseline: &Baseline, old: &Finding) -> Resu
     };
     let judged = Selection::Tests([old.test.clone()].into_iter().chain(old.polluter.clone()).collect());
     let (lab, mut cases) = (&Lab::new(trials, baseline.clone()), Cases::default());
-    let plan =
-        traces::Plan { judged: &judged, shard: None, bounds: Bounds { reach, allows_remote: false }, bail: false };
+    let plan = traces::Plan {
+        judged: &judged,
+        first: &[],
+        shard: None,
+        bounds: Bounds { reach, allows_remote: false },
+        bail: false,
+    };
     traces::run(lab, &mut cases, &plan)?;
     let findings = with_judge(lab, |judge| judge.findings(&cases, &judged));
     let again = findings

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// Where tests often load a built copy of the sources from.
-const BUILD_FOLDERS: [&str; 4] = ["dist", "build", "lib", "out"];
+pub const BUILD_FOLDERS: [&str; 4] = ["dist", "build", "lib", "out"];
 
 pub fn by_package(lab: &Lab, rows: &[Row]) -> Vec<PackageReach> {
     let reach = &lab.ledger().reach;
@@ -47,7 +47,7 @@ pub fn why_silent(lab: &Lab, rows: &[Row], pinned: bool) -> Option<String> {
     let reason = if wants_edges && !lab.has_edges() {
         "the pages' requests and steps could not be disturbed, since our hooks do not fit this version of Playwright; update flake-monster, or give --disturb delays to be content with the delays in the sources".into()
     } else if rows.is_empty() {
-        ledger.baseline.first().tests().next().is_none().then_some("no test is related to the changed files")?.into()
+        return None;
     } else if runs().all(|run| run.void) {
         "no test runner started in any delayed run; a task cache may have answered instead, so turn it off or give the runner itself with --cmd".into()
     } else if pinned {

@@ -16,7 +16,7 @@ use crate::{
     instrument::Layout,
     model::{Event, Observer, Recipe, Report, Seed, Verdict, listed},
     process::signals,
-    project::{self, Project, Workspace, select},
+    project::{self, Project, Workspace, changes::Changes, select},
     subject::{Sources, Subject},
     trials::{SourcesChanged, Trials},
 };
@@ -94,6 +94,21 @@ impl<'a> Session<'a> {
     pub fn start_over(&mut self, recipe: Recipe) {
         (self.subject.recipe, self.subject.sources) = (recipe, Sources::none(&self.subject.root));
         self.started = Instant::now();
+    }
+
+    /// From now on the tests run in a copy of the commit at which this branch left `base`.
+    pub fn go_back(&mut self, base: &str, recipe: Recipe) -> Result<Changes> {
+        let recipe = Recipe { workspace: true, ..recipe };
+        let (workdir, changes) = (Workdir::new(&self.project, &recipe)?, Changes::since(&self.project.root, base)?);
+        workdir.workspace.iter().try_for_each(|copy| changes.undo_in(copy))?;
+        (self.subject.root, self.keep) = (workdir.root.clone(), Keep::Never);
+        self.workdirs = vec![workdir];
+        self.start_over(recipe);
+        Ok(changes)
+    }
+
+    pub fn tell(&self, event: Event) {
+        (self.observer)(event);
     }
 
     pub fn forget_old_logs(&self) {

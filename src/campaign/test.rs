@@ -5,14 +5,17 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::{
+    gate::{
+        Gate,
+        scope::{self, Scope},
+    },
     reach,
     session::{Session, Setup},
     tabulate,
 };
 use crate::{
     analysis::sleeps::Reach,
-    model::{Condition, Disturb, Explored, Job, Report, Seed, Selection, Shard, Verdict, usage},
-    project::{changes, select},
+    model::{Affected, Condition, Disturb, Explored, Job, Report, Seed, Selection, Shard, Verdict, usage},
     runner::{Ability, RUNNERS, Runner},
     search::{
         Cases, Lab,
@@ -39,8 +42,8 @@ pub struct Options {
     pub only: Vec<String>,
     /// The tests to search, of those that run.
     pub judged: Selection,
-    /// Delay only the files changed since this commit.
-    pub changed: Option<String>,
+    /// Absent if the job is not about a change.
+    pub affected: Option<Affected>,
     pub explain: bool,
     pub max_runs: u32,
     pub allows_remote: bool,
@@ -56,18 +59,21 @@ impl Options {
     }
 }
 
-pub fn run(setup: Setup, options: &Options) -> Result<Report> {
-    let (mut session, plan) = (Session::open(setup)?, &options.seeds);
-    if let Some(base) = &options.changed
-        && !keep_to_changes(&mut session, base)?
-    {
-        return session.report(|trials| {
-            trials.note(format!("no source file has changed since {base}, so there is nothing to test"));
-            Ok(Report { shard: plan.shard, ..trials.report(Job::Test, plan.seed) })
-        });
-    }
+/// `base` keeps the job to what has changed since the branch left that commit.
+pub fn run(setup: Setup, options: &Options, base: Option<&str>) -> Result<Report> {
+    let mut session = Session::open(setup)?;
+    let Some(base) = base else { return in_session(&mut session, options) };
+    let Options { time_budget, allows_remote, .. } = *options;
+    let gate = Gate { base, job: Job::Test, seed: options.seeds.seed, time_budget, allows_remote };
+    let report = gate.run(&mut session, |session, affected, time_budget| {
+        in_session(session, &Options { affected: Some(affected), time_budget, ..options.clone() })
+    })?;
+    Ok(Report { shard: options.seeds.shard, ..report })
+}
+
+fn in_session(session: &mut Session, options: &Options) -> Result<Report> {
     session.widen(options.jobs)?;
-    session.load_sources(plan.seed)?;
+    session.load_sources(options.seeds.seed)?;
     if !options.is_a_replay() {
         session.forget_old_logs();
     }
@@ -75,16 +81,16 @@ pub fn run(setup: Setup, options: &Options) -> Result<Report> {
 }
 
 pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Report> {
-    let (subject, plan) = (trials.subject, &options.seeds);
+    let plan = &options.seeds;
     check_sources(trials, options)?;
     trials.end_after(options.time_budget);
-    let related = options.changed.as_ref().map(|_| Selection::Related(subject.recipe.include.clone()));
-    let condition =
-        Condition { selection: related.unwrap_or_default(), random: options.random, ..Condition::default() };
-    let mut baseline = match baseline::run(trials, condition, &options.only) {
-        Ok(baseline) => baseline,
+    let condition = Condition { random: options.random, ..Condition::default() };
+    let scope = match Scope::settle(trials, condition, &options.only, options.affected.as_ref(), false) {
+        Ok(scope) if scope.is_empty() => return Ok(scope::report_of_no_tests(trials, Job::Test, plan.seed)),
+        Ok(scope) => scope,
         Err(error) => return trials.report_without_a_baseline(error, Job::Test, plan.seed),
     };
+    let (changed, mut baseline) = (scope.changed(), scope.baseline);
     if let Some(runner) = baseline.undisturbable_runner() {
         return Err(takes_no_delays(runner));
     }
@@ -111,7 +117,7 @@ pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Report> {
     })?;
     let report = tabulate::run(lab.trials().report(Job::Test, plan.seed), baseline.first(), &rows, findings, &ours);
     let no_evidence = report.no_evidence.clone().or(no_evidence);
-    Ok(Report { explored, reach, undisturbed_files, no_evidence, shard: plan.shard, ..report })
+    Ok(Report { explored, reach, undisturbed_files, no_evidence, shard: plan.shard, changed, ..report })
 }
 
 /// The sources of leads for a fault of timing.
@@ -119,7 +125,8 @@ pub(super) fn search(lab: &Lab, cases: &mut Cases, options: &Options) -> Result<
     let (plan, judged) = (&options.seeds, &options.judged);
     let explores = options.explain && !options.is_a_replay();
     let bounds = Bounds { reach: Reach::usual(lab.subject.recipe.range.max), allows_remote: options.allows_remote };
-    let traced = traces::Plan { judged, shard: plan.shard, bounds, bail: plan.bail };
+    let first = options.affected.as_ref().map_or(&[][..], |affected| &affected.changed_test_files);
+    let traced = traces::Plan { judged, first, shard: plan.shard, bounds, bail: plan.bail };
     let explored = explores.then(|| traces::run(lab, cases, &traced)).transpose()?;
 
     let is_answered =
@@ -135,7 +142,7 @@ fn why_no_evidence(lab: &Lab, options: &Options, explored: Option<Explored>, row
     let mut silence = reach::why_silent(lab, rows, !options.seeds.pins.is_empty());
     // A change with no waits in it, or a fix that removed one, rightly leaves nothing to delay.
     let tests_ran = rows.is_empty() || rows.iter().any(|row| !row.run.void);
-    if let Some(reason) = silence.take_if(|_| tests_ran && (options.changed.is_some() || options.replay.is_some())) {
+    if let Some(reason) = silence.take_if(|_| tests_ran && (options.affected.is_some() || options.replay.is_some())) {
         lab.note(reason);
     }
     let is_undisturbed =
@@ -146,14 +153,6 @@ fn why_no_evidence(lab: &Lab, options: &Options, explored: Option<Explored>, row
         format!("shard {index}/{count} gets no seed and no test with anything to disturb; raise --runs to {count}, or use fewer shards")
     });
     silence.or(cut_short.or(idle_shard).filter(|_| is_undisturbed))
-}
-
-/// False if no source has changed.
-fn keep_to_changes(session: &mut Session, base: &str) -> Result<bool> {
-    let changed = changes::since(session.project_root(), base)?;
-    let sources = select::files_with_siblings(session.project_root(), &session.subject.recipe)?.sources;
-    session.subject.recipe.include = sources.into_iter().filter(|path| changed.contains(path)).collect();
-    Ok(!session.subject.recipe.include.is_empty())
 }
 
 fn check_sources(trials: &mut Trials, options: &Options) -> Result<()> {
@@ -167,7 +166,7 @@ fn check_sources(trials: &mut Trials, options: &Options) -> Result<()> {
     sources.check_pins(pins)?;
     let recipe = &trials.subject.recipe;
     let needs_no_sites = (recipe.io || recipe.disturb != Disturb::Delays) && !sources.user_files().is_empty();
-    if sources.sites().next().is_none() && options.changed.is_none() && !needs_no_sites {
+    if sources.sites().next().is_none() && options.affected.is_none() && !needs_no_sites {
         let is_named = |runner: &&Runner| recipe.test_command.contains(runner.hook.name);
         if let Some(runner) = RUNNERS.iter().filter(is_named).find(|runner| !runner.can(Ability::TakesDisturbances)) {
             return Err(takes_no_delays(runner.hook.name));

@@ -99,6 +99,13 @@ impl RemoteFlag {
     }
 }
 
+#[derive(clap::Args)]
+pub struct ChangedFlag {
+    /// Search the tests that a change since this commit can affect, and fail only for new flakes [default: HEAD]
+    #[arg(long = "changed", value_name = "REF", num_args = 0..=1, default_missing_value = "HEAD")]
+    pub base: Option<String>,
+}
+
 fn seconds(text: &str) -> Result<f64, String> {
     text.parse()
         .ok()

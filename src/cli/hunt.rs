@@ -6,11 +6,12 @@ use anyhow::Result;
 use clap::ValueEnum;
 
 use super::{
-    flags::{self, DelayFlags, RemoteFlag, SeedFlag, SuiteFlags, at_least_one, duration},
+    flags::{self, ChangedFlag, DelayFlags, RemoteFlag, SeedFlag, SuiteFlags, at_least_one, duration},
     output::{self, OutputFlags},
 };
 use crate::{
     campaign::hunt::{self, DEFAULT_WORKERS, Options},
+    config::Searched,
     model::{Dimension, Exit, is_test_path, usage},
     process::quote,
     project::{self, python},
@@ -34,6 +35,8 @@ pub struct Args {
     /// Judge only this test; the rest still run, as possible causes
     #[arg(long, value_name = "TEST")]
     only: Vec<String>,
+    #[command(flatten)]
+    changed: ChangedFlag,
     /// Stop after this many runs in all, and report what is known
     #[arg(long, value_name = "N", value_parser = at_least_one)]
     max_runs: Option<u32>,
@@ -107,9 +110,16 @@ pub fn run(args: &Args) -> Result<Exit> {
         max_runs: args.max_runs.or(config.max_runs),
         time_budget: args.time_budget,
         allows_remote: args.remote.is_allowed(&config),
+        affected: None,
     };
     let progress = args.output.format.progress(args.suite.verbose);
-    let mut report = hunt::run(output::setup(&directory, recipe, &|event| progress.show(event)), &options)?;
+    let mut report = hunt::run(
+        output::setup(&directory, recipe, &|event| progress.show(event)),
+        &options,
+        args.changed.base.as_deref(),
+    )?;
+    let is_the_suite = args.paths.is_empty() && options.only.is_empty();
+    output::note_stale_entries(&mut report, &config, Searched { dimensions: &options.dimensions, is_the_suite });
     args.output.judge(&mut report, &config);
     args.output.deliver(report, Some(&directory))
 }

@@ -1,8 +1,10 @@
 //! Flags and prompts, a file per command.
 
+mod accept;
 mod completions;
 mod flags;
 mod guard;
+mod history;
 mod hunt;
 mod init;
 mod inject;
@@ -52,6 +54,10 @@ enum Command {
     Replay(replay::Args),
     /// Show that the findings of the last report are fixed
     Prove(prove::Args),
+    /// List the findings of the last report as known flakes, which do not gate
+    Accept(accept::Args),
+    /// List the tests that failed now and then in the results that your CI has saved
+    History(history::Args),
     /// Write one seed's delays into the sources, to debug under them
     Inject(inject::Args),
     /// Take every delay out, keeping your edits
@@ -78,6 +84,8 @@ impl Command {
             Command::Tally(args) => tally::run(&args),
             Command::Repro(args) => repro::run(&args),
             Command::Prove(args) => prove::run(&args),
+            Command::Accept(args) => accept::run(&args),
+            Command::History(args) => history::run(&args),
             Command::Inject(args) => inject::run(&args),
             Command::Restore(args) => restore::run(&args),
             Command::Report(args) => report::run(&args),

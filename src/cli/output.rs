@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use super::{say, trust::SECRETS, warn};
 use crate::{
     campaign::{Keep, Setup},
-    config::Config,
+    config::{Config, Searched},
     model::{Exit, FailOn, Observer, Recipe, Report, usage},
     process::{quote, signals},
     project::{self, Project, destination},
@@ -99,6 +99,15 @@ impl OutputFlags {
         ensure!(failures.is_empty(), "{}\nhelp: clear the way; any other report was written", failures.join("\n"));
         signals::check()?;
         Ok(report.exit())
+    }
+}
+
+/// Tells of each known flake that `report` shows to have no use any more.
+pub fn note_stale_entries(report: &mut Report, config: &Config, searched: Searched) {
+    let notes: Vec<_> = config.known_flakes.iter().filter_map(|known| known.why_stale(report, searched)).collect();
+    for note in notes.into_iter().filter(|note| !report.notes.contains(note)).collect::<Vec<_>>() {
+        warn(&format!("note: {}", SECRETS.hide(&printable(&note))));
+        report.notes.push(note);
     }
 }
 

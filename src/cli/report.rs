@@ -4,10 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{output::OutputFlags, warn};
+use super::{
+    output::{self, OutputFlags},
+    warn,
+};
 use crate::{
     campaign::merge,
-    model::Exit,
+    config::Searched,
+    model::{Dimension, Exit},
     report::{printable, stored},
 };
 
@@ -22,10 +26,14 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Exit> {
     let config = super::load_config()?;
-    let parts =
+    let parts: Vec<_> =
         args.files.iter().map(|path| Ok((path.display().to_string(), stored::read(path)?))).collect::<Result<_>>()?;
+    let is_of_shards = parts.iter().any(|(_, part)| part.shard.is_some());
     let mut report = merge::reports(parts)?;
     report.notes.iter().for_each(|note| warn(&format!("note: {}", super::trust::SECRETS.hide(&printable(note)))));
+    let searched =
+        Searched { dimensions: &[Dimension::Timing], is_the_suite: is_of_shards && report.explored.is_some() };
+    output::note_stale_entries(&mut report, &config, searched);
     args.output.judge(&mut report, &config);
     args.output.deliver(report, None)
 }

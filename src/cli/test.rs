@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::{
-    flags::{self, DelayFlags, RemoteFlag, SeedFlag, SuiteFlags, at_least_one, duration},
+    flags::{self, ChangedFlag, DelayFlags, RemoteFlag, SeedFlag, SuiteFlags, at_least_one, duration},
     output::{self, OutputFlags},
 };
 use crate::{
@@ -13,7 +13,8 @@ use crate::{
         Keep, Setup,
         test::{self, DEFAULT_MAX_RUNS, Options, Plan},
     },
-    model::{Exit, FailOn, Pin, Seed, SeedChoice, Shard, usage},
+    config::Searched,
+    model::{Dimension, Exit, FailOn, Pin, Seed, SeedChoice, Shard, usage},
 };
 
 #[derive(clap::Args)]
@@ -37,9 +38,8 @@ pub struct Args {
     /// The most starts of the test command for the search, beside the baseline and the seeds [default: 300]
     #[arg(long, value_name = "N")]
     max_runs: Option<u32>,
-    /// Delay only files changed since this commit [default: HEAD]
-    #[arg(long, value_name = "REF", num_args = 0..=1, default_missing_value = "HEAD")]
-    changed: Option<String>,
+    #[command(flatten)]
+    changed: ChangedFlag,
     /// End the whole job after this long, such as 10m, and spend what is left on more seeds
     #[arg(long, value_name = "TIME", value_parser = duration)]
     time_budget: Option<Duration>,
@@ -98,7 +98,7 @@ pub fn run(args: &Args) -> Result<Exit> {
         seeds: Plan {
             seed: seed.draw(),
             runs: args.runs.or(config.runs.filter(|_| args.time_budget.is_none())),
-            fills_the_budget: args.time_budget.is_some() && args.runs.is_none(),
+            fills_the_budget: args.time_budget.is_some() && args.runs.is_none() && args.changed.base.is_none(),
             is_beyond_max_runs: true,
             shard: args.shard,
             bail: args.bail,
@@ -109,7 +109,7 @@ pub fn run(args: &Args) -> Result<Exit> {
         judged: Default::default(),
         allows_remote: args.remote.is_allowed(&config),
         only: if args.only.is_empty() && args.replay.is_none() { config.only.clone() } else { args.only.clone() },
-        changed: args.changed.clone(),
+        affected: None,
         explain: !args.no_explain,
         max_runs: args.max_runs.or(config.max_runs).unwrap_or(DEFAULT_MAX_RUNS),
         replay: args.replay.clone(),
@@ -121,13 +121,19 @@ pub fn run(args: &Args) -> Result<Exit> {
         _ => Keep::Never,
     };
     let progress = args.output.format.progress(args.suite.verbose);
-    let mut report =
-        test::run(Setup { keep, ..output::setup(&directory, recipe, &|event| progress.show(event)) }, &options)?;
+    let mut report = test::run(
+        Setup { keep, ..output::setup(&directory, recipe, &|event| progress.show(event)) },
+        &options,
+        args.changed.base.as_deref(),
+    )?;
     // A replay exits 1 while the fault is there, whatever the config excuses, and leaves the last report for `prove`.
     let is_replay = args.replay.is_some() || !args.site.is_empty();
     if is_replay && report.findings.iter().any(|finding| finding.verdict.is_mild()) {
         report.fail_on = FailOn::Any;
     }
+    let is_searched = !is_replay && options.explain && args.globs.is_empty();
+    let searched = Searched { dimensions: &[Dimension::Timing], is_the_suite: is_searched && options.only.is_empty() };
+    output::note_stale_entries(&mut report, &config, searched);
     args.output.judge(&mut report, &if is_replay { Default::default() } else { config });
     args.output.deliver(report, (!is_replay).then_some(&directory))
 }

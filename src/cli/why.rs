@@ -20,7 +20,7 @@ const LOG_EXTENSIONS: [&str; 8] = ["log", "txt", "xml", "json", "tap", "out", "g
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A CI log, a JUnit file, a JSON report, a .gz or .zip of them, - for standard input, or a test's name
+    /// A CI log, a JUnit file, a JSON report or history, a .gz or .zip of them, - for standard input, or a test's name
     #[arg(required = true, value_name = "FAILURE")]
     inputs: Vec<String>,
     #[command(flatten)]

@@ -2,6 +2,7 @@
 
 mod exorcist;
 mod keys;
+mod known;
 mod lint;
 
 use std::{
@@ -16,33 +17,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::{Map, Value};
 
+pub use known::{KnownFlake, Searched};
 pub use lint::{RuleLevel, Severity};
 
-use crate::model::{Dimension, Disturb, FailOn, Mode, RunnerChoice, SeedChoice, TestId, TopLevel, secrets, usage};
+use crate::model::{Dimension, Disturb, FailOn, Mode, RunnerChoice, SeedChoice, TopLevel, usage};
 
 /// The names of a config file, the first taking precedence.
 pub const FILE_NAMES: [&str; 2] = [".flakemonsterrc.json", "flakemonster.config.json"];
-
-/// A test whose findings are reported without gating.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct KnownFlake {
-    /// The test's full name, or its last titles.
-    pub test: String,
-    /// Its file, relative to the project's root.
-    pub file: Option<String>,
-    #[schemars(length(min = 1))]
-    pub reason: String,
-}
-
-impl KnownFlake {
-    pub fn covers(&self, test: &TestId) -> bool {
-        let named = test.name == self.test
-            || test.name.ends_with(&format!(" > {}", self.test))
-            || secrets::is_hidden_form(&self.test, &test.name);
-        named && self.file.as_ref().is_none_or(|file| *file == test.file)
-    }
-}
 
 /// Every key is optional.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

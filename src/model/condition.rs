@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use clap::ValueEnum;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de::Error};
 
 use super::{At, Pin, RareDraw, Seed, TestId};
 
@@ -48,8 +48,6 @@ pub enum Timing {
 pub enum Selection {
     #[default]
     All,
-    /// The tests that import these source files, where the runner can tell.
-    Related(Vec<String>),
     Files(Vec<String>),
     Tests(Vec<TestId>),
     /// These tests, one at a time, in this order.
@@ -58,20 +56,24 @@ pub enum Selection {
 
 impl Selection {
     /// The tests that it names.
+    pub fn tests(&self) -> &[TestId] {
+        if let Selection::Tests(tests) | Selection::Sequence(tests) = self { tests } else { &[] }
+    }
+
     pub fn tests_mut(&mut self) -> &mut [TestId] {
         if let Selection::Tests(tests) | Selection::Sequence(tests) = self { tests } else { &mut [] }
     }
 
     pub fn holder(&self) -> impl Fn(&TestId) -> bool {
         let named: HashSet<_> = match self {
-            Selection::All | Selection::Related(_) => HashSet::new(),
+            Selection::All => HashSet::new(),
             Selection::Files(files) => files.iter().map(|file| (file.as_str(), "")).collect(),
             Selection::Tests(tests) | Selection::Sequence(tests) => {
                 tests.iter().map(|test| (test.file.as_str(), test.name.as_str())).collect()
             }
         };
         move |test| match self {
-            Selection::All | Selection::Related(_) => true,
+            Selection::All => true,
             Selection::Files(_) => test.file.is_empty() || named.contains(&(test.file.as_str(), "")),
             _ => test.is_whole_command() || named.contains(&(test.file.as_str(), test.name.as_str())),
         }
@@ -82,6 +84,7 @@ impl Selection {
 #[serde(rename_all = "camelCase", default)]
 pub struct Condition {
     pub timing: Timing,
+    #[serde(deserialize_with = "stored_selection")]
     pub selection: Selection,
     pub timezone: Option<String>,
     pub locale: Option<String>,
@@ -109,6 +112,16 @@ pub struct Condition {
     pub tries: Tries,
 }
 
+/// A report may name the tests that are `related` to some sources. The whole suite holds those.
+fn stored_selection<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Selection, D::Error> {
+    let stored = serde_json::Value::deserialize(deserializer)?;
+    if stored.get("related").is_some() {
+        Ok(Selection::All)
+    } else {
+        Selection::deserialize(stored).map_err(D::Error::custom)
+    }
+}
+
 /// Pins that single tests get, so that one start of the command answers many questions.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tries {
@@ -134,5 +147,17 @@ impl Condition {
 
     pub fn with_selection(&self, selection: Selection) -> Condition {
         Condition { selection, ..self.clone() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stored_selection_of_related_tests_opens_as_the_whole_suite() {
+        let read = |text| serde_json::from_str::<Condition>(text).unwrap().selection;
+        assert_eq!(read(r#"{ "selection": { "related": ["a.js"] } }"#), Selection::All);
+        assert_eq!(read(r#"{ "selection": { "files": ["a.js"] } }"#), Selection::Files(vec!["a.js".into()]));
     }
 }

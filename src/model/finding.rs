@@ -39,7 +39,7 @@ impl Verdict {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Cause {
@@ -192,6 +192,12 @@ pub struct Finding {
     /// Why it is on the list of known flakes, which never gate.
     #[serde(default)]
     pub known: Option<String>,
+    /// Under `--changed`: whether the change has brought it. An old one never gates.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub new: Option<bool>,
+    /// What the base commit has shown of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub on_base: Option<String>,
     #[serde(default)]
     pub trigger: Trigger,
     #[serde(flatten)]
@@ -221,6 +227,8 @@ impl Finding {
             log: None,
             trace: None,
             known: None,
+            new: None,
+            on_base: None,
             trigger: Trigger::default(),
             story: Story::default(),
             same_failure: None,
@@ -262,8 +270,20 @@ impl Finding {
         self.same_failure != Some(false) && !matches!(self.verdict, Verdict::Inconclusive | Verdict::Artefact)
     }
 
+    pub fn is_old(&self) -> bool {
+        self.new == Some(false)
+    }
+
+    pub fn is_excused(&self) -> bool {
+        self.known.is_some() || self.is_old()
+    }
+
     /// Whether this finding makes the program exit 1.
     pub fn gates(&self, fail_on: FailOn) -> bool {
+        !self.is_excused() && self.is_grave_for(fail_on)
+    }
+
+    pub fn is_grave_for(&self, fail_on: FailOn) -> bool {
         let laxest = match self.verdict {
             Verdict::Flaky | Verdict::Unexplained => FailOn::Flaky,
             Verdict::Latent => FailOn::Latent,
@@ -274,14 +294,14 @@ impl Finding {
             Verdict::Fragile => FailOn::Fragile,
             _ => FailOn::Any,
         };
-        self.known.is_none() && fail_on.rank() >= laxest.rank()
+        fail_on.rank() >= laxest.rank()
     }
 
-    /// Reports list findings by verdict, and then the narrowest margin first.
+    /// Reports list what is old last, and the rest by verdict, and then the narrowest margin first.
     pub fn sort(findings: &mut [Finding], max_delay_ms: u32) {
         let width = |finding: &Finding| finding.story.margin().map_or(0.0, |margin| margin.in_delays(max_delay_ms));
         findings.sort_by(|a, b| {
-            let by_margin = a.verdict.cmp(&b.verdict).then(width(a).total_cmp(&width(b)));
+            let by_margin = (a.is_old(), a.verdict).cmp(&(b.is_old(), b.verdict)).then(width(a).total_cmp(&width(b)));
             by_margin.then(b.confidence.total_cmp(&a.confidence)).then(a.test.cmp(&b.test))
         });
     }

@@ -1,10 +1,12 @@
 //! The nouns that every layer shares. Nothing here touches a file or a process.
 
+mod change;
 mod condition;
 mod enclosure;
 mod error;
 mod event;
 mod finding;
+mod history;
 mod naming;
 mod phase;
 mod pin;
@@ -21,11 +23,13 @@ mod story;
 mod test_id;
 mod trace;
 
+pub use change::{Affected, Changed};
 pub use condition::{Condition, Dimension, Selection, Timing, Tries};
 pub use enclosure::{Enclosure, Relocation};
 pub use error::{Exit, Interrupted, Usage, usage};
 pub use event::{Event, Observer, RunLine, Skipped};
 pub use finding::{Cause, Culprit, Excerpt, FailOn, Finding, Trigger, Verdict};
+pub use history::{Message, Pattern, Record, Records, SavedResult, SavedRun, Standing, Unread};
 pub use naming::{count, is_code_path, is_test_path, listed};
 pub use phase::Phase;
 pub use pin::{Pin, Place};

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Exit, FailOn, Finding, Recipe, Seed, TestId, Verdict};
+use super::{Changed, Exit, FailOn, Finding, Recipe, Seed, TestId, Verdict};
 
 /// The command that made a report.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -66,6 +66,13 @@ pub struct Analysis {
     pub flaky_tests: Vec<FlakyTest>,
     pub stable_tests: Vec<SettledTest>,
     pub always_failing_tests: Vec<SettledTest>,
+}
+
+impl Analysis {
+    pub fn tests(&self) -> impl Iterator<Item = &TestId> {
+        let settled = self.stable_tests.iter().chain(&self.always_failing_tests).map(|one| &one.test);
+        settled.chain(self.flaky_tests.iter().map(|one| &one.test))
+    }
 }
 
 /// How much of one package the tests reached.
@@ -156,6 +163,8 @@ pub struct Report {
     pub no_evidence: Option<String>,
     #[serde(default)]
     pub shard: Option<Shard>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changed: Option<Changed>,
     /// Every run of the command, in all stages.
     #[serde(default)]
     pub total_runs: u32,
@@ -195,7 +204,7 @@ impl Report {
     }
 
     pub fn exit(&self) -> Exit {
-        let broken = |finding: &Finding| finding.verdict == Verdict::DeterministicFail && finding.known.is_none();
+        let broken = |finding: &Finding| finding.verdict == Verdict::DeterministicFail && !finding.is_excused();
         let is_broken = self.findings.iter().any(broken);
         // To a tally, a test that fails each time is a failure like any other, unless the gate is for flakes alone.
         let tallied = self.command == Job::Tally && is_broken;

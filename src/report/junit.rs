@@ -13,10 +13,7 @@ use crate::model::{Finding, Report, TestId};
 const NAME: &str = "flake-monster";
 
 pub fn document(report: &Report) -> String {
-    let analysis = &report.analysis;
-    let settled = analysis.stable_tests.iter().chain(&analysis.always_failing_tests).map(|one| &one.test);
-    let listed = settled.chain(analysis.flaky_tests.iter().map(|one| &one.test));
-    let mut statuses: BTreeMap<_, _> = listed.map(|test| (test, TestCaseStatus::success())).collect();
+    let mut statuses: BTreeMap<_, _> = report.analysis.tests().map(|test| (test, TestCaseStatus::success())).collect();
     statuses.extend(report.findings.iter().map(|finding| (&finding.test, status(finding, report))));
 
     let mut suites = BTreeMap::from([(NAME, campaign(report))]);

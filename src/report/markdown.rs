@@ -12,21 +12,36 @@ use super::{
     summary::headline,
     timeline, words,
 };
-use crate::model::{Finding, Report};
+use crate::model::{Finding, Report, Verdict, count};
 
 /// How many findings the table lists. Each is in a section, listed or not.
 const ROWS: usize = 50;
 
 pub fn document(report: &Report) -> String {
     let mut blocks = vec!["## flake-monster".into(), format!("**{}**", headline(report))];
-    blocks.push(list(words::caveats(report).into_iter().chain(words::reach(report))));
-    blocks.push(table(&report.findings));
-    blocks.extend(problems::of(&report.findings).iter().flat_map(section));
+    let caveats = list(words::caveats(report).into_iter().chain(words::reach(report)));
+    let told =
+        |findings: &[&Finding]| problems::of(findings.iter().copied()).iter().flat_map(section).collect::<Vec<_>>();
+    let all: Vec<_> = report.findings.iter().collect();
+    if report.changed.is_some() {
+        let leads = |finding: &&Finding| {
+            !finding.is_excused() && finding.verdict <= Verdict::Unexplained || words::counts(finding, report)
+        };
+        let (new, rest): (Vec<_>, Vec<_>) = all.into_iter().partition(leads);
+        blocks.extend(told(&new));
+        blocks.push(caveats);
+        if !rest.is_empty() {
+            blocks.push(format!("<details><summary>{}</summary>", count(rest.len(), "old, known or mild finding")));
+            blocks.extend([table(&rest)].into_iter().chain(told(&rest)).chain(["</details>".into()]));
+        }
+    } else {
+        blocks.extend([caveats, table(&all)].into_iter().chain(told(&all)));
+    }
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n\n") + "\n"
 }
 
-fn table(findings: &[Finding]) -> String {
+fn table(findings: &[&Finding]) -> String {
     if findings.is_empty() {
         return String::new();
     }

@@ -2,6 +2,7 @@
 
 pub mod file;
 mod frame;
+pub mod history;
 mod html;
 mod junit;
 pub mod lint;

@@ -25,6 +25,7 @@ pub fn of<'f>(findings: impl IntoIterator<Item = &'f Finding>) -> Vec<Problem<'f
 struct Signature<'f> {
     verdict: Verdict,
     is_known: bool,
+    new: Option<bool>,
     same_failure: Option<bool>,
     culprits: Vec<Blame<'f>>,
 }
@@ -46,6 +47,7 @@ fn signature(finding: &Finding) -> Option<Signature<'_>> {
     (!finding.culprits.is_empty()).then(|| Signature {
         verdict: finding.verdict,
         is_known: finding.known.is_some(),
+        new: finding.new,
         same_failure: finding.same_failure,
         culprits: culprits.collect(),
     })

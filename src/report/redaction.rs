@@ -1,7 +1,7 @@
 //! Takes the secrets out of a result before any format sees it. Paths stay, since a replay needs them.
 
 use crate::{
-    model::{Finding, Report, Rerun, Secrets, TestId},
+    model::{Finding, Record, Records, Report, Rerun, Secrets, TestId},
     process::quote,
 };
 
@@ -13,6 +13,14 @@ pub fn report(report: &mut Report, secrets: &Secrets) {
     let settled = analysis.stable_tests.iter_mut().chain(&mut analysis.always_failing_tests).map(|one| &mut one.test);
     hide_names(flaky.chain(settled).chain(unmatched.iter_mut().map(|one| &mut one.test)), secrets);
     findings.iter_mut().for_each(|one| finding(one, secrets));
+}
+
+pub fn records(records: &mut Records, secrets: &Secrets) {
+    hide_each(records.skipped.iter_mut().map(|one| &mut one.reason), secrets);
+    for Record { test, group, messages, .. } in &mut records.tests {
+        hide_each(messages.iter_mut().map(|one| &mut one.text).chain([group]), secrets);
+        hide_names([test], secrets);
+    }
 }
 
 pub fn rerun(rerun: &mut Rerun, secrets: &Secrets) {

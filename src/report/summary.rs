@@ -9,7 +9,7 @@ use super::{
     problems::{self, Problem},
     spell, timeline, words,
 };
-use crate::model::{Cause, FailOn, Finding, Job, Report, Verdict, count};
+use crate::model::{Cause, Changed, FailOn, Finding, Job, Report, Verdict, count};
 
 /// How many tests of a folded group are named.
 const FOLDED: usize = 5;
@@ -20,7 +20,11 @@ pub fn text(report: &Report) -> String {
         out += &table(report);
     }
     let with = |verdicts: &[Verdict]| {
-        report.findings.iter().filter(|finding| verdicts.contains(&finding.verdict)).collect::<Vec<_>>()
+        report
+            .findings
+            .iter()
+            .filter(|finding| verdicts.contains(&finding.verdict) && !is_listed_as_old(finding))
+            .collect::<Vec<_>>()
     };
     for (heading, verdicts) in [
         ("", &[Verdict::Flaky, Verdict::Latent, Verdict::Unexplained][..]),
@@ -33,6 +37,7 @@ pub fn text(report: &Report) -> String {
         }
         out.extend(problems::of(findings).iter().map(|problem| full(problem, report)));
     }
+    out += &old(&report.findings.iter().filter(|finding| is_listed_as_old(finding)).collect::<Vec<_>>());
     out += &fragile(&with(&[Verdict::Fragile]), report);
     out += &suspects(&with(&[Verdict::Suspect]), report);
     out += &inconclusive(&with(&[Verdict::Inconclusive]));
@@ -59,7 +64,8 @@ pub fn text(report: &Report) -> String {
 
 /// One sentence on the whole result.
 pub fn headline(report: &Report) -> String {
-    let of = |verdict| report.findings.iter().filter(|finding| finding.verdict == verdict).count();
+    let of = |verdict| report.findings.iter().filter(|finding| finding.verdict == verdict && !finding.is_old()).count();
+    let old = report.findings.iter().filter(|finding| is_listed_as_old(finding)).count();
     let groups = [
         (Verdict::Flaky, "flaky"),
         (Verdict::Latent, "latent"),
@@ -82,12 +88,18 @@ pub fn headline(report: &Report) -> String {
     let tests = count(report.analysis.total_tests, "test");
     let undelayed = report.command == Job::Test && report.reach.is_empty() && report.analysis.total_tests == 0;
     let (sought, missed) = (report.sought, report.unmatched.len());
+    let flake = if report.changed.is_some() { "new flake" } else { "flake" };
+    let beside_old = if old == 0 { String::new() } else { format!(", beside {}", count(old, "old finding")) };
     match &report.no_evidence {
         None if report.command == Job::Why => {
             format!("Reproduced {} of {}, in {effort}.", sought.saturating_sub(missed), count(sought, "failure"))
         }
+        _ if !found.is_empty() && report.changed.is_some() => {
+            format!("New in this change, of {tests}: {}{beside_old}, in {effort}.", found.join(", "))
+        }
         _ if !found.is_empty() => format!("Of {tests}: {}, in {effort}.", found.join(", ")),
         Some(_) => "No verdict: these runs are no evidence either way.".into(),
+        None if report.changed.as_ref().is_some_and(Changed::affects_nothing) => "The change affects no test.".into(),
         None if report.runs.is_empty() && report.explored.is_none_or(|explored| explored.tries == 0) || undelayed => {
             "No delayed run was made.".into()
         }
@@ -95,9 +107,9 @@ pub fn headline(report: &Report) -> String {
             "No test failed, but no delay ran.".into()
         }
         None if report.cut_short.is_some() => {
-            format!("No flake showed in {tests} before the work stopped, in {effort}.")
+            format!("No {flake} showed in {tests} before the work stopped{beside_old}, in {effort}.")
         }
-        None => format!("No flake showed in {tests}, in {effort}."),
+        None => format!("No {flake} showed in {tests}{beside_old}, in {effort}."),
     }
 }
 
@@ -122,6 +134,28 @@ fn full(problem: &Problem, report: &Report) -> String {
 
 fn labelled(indent: &str, (name, value): words::Fact) -> String {
     format!("{indent}{} {}\n", style(format!("{name}:")).cyan(), printable(&value))
+}
+
+fn is_listed_as_old(finding: &Finding) -> bool {
+    finding.is_old() && finding.verdict < Verdict::Inconclusive
+}
+
+fn old(findings: &[&Finding]) -> String {
+    if findings.is_empty() {
+        return String::new();
+    }
+    let mut out =
+        format!("\n{}: not brought by this change, and no reason to fail it.\n", count(findings.len(), "old finding"));
+    for finding in findings.iter().take(FOLDED) {
+        let again = finding.replay_by_id().unwrap_or(finding.replay.clone());
+        let on_base = finding.on_base.as_deref().unwrap_or_default();
+        out += &printable(&format!(
+            "  {}: {}\n    On the base: {on_base}\n    Run again: {again}\n",
+            words::verdict(finding),
+            finding.test
+        ));
+    }
+    out + &beyond_the_fold(findings)
 }
 
 /// The narrowest few, each with its margin and its line, so that many still fit a screen.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::problems::Problem;
-use crate::model::{Cause, Explored, Finding, Phase, RareDraw, Report, Seed, Side, Verdict, count, listed};
+use crate::model::{Cause, Changed, Explored, Finding, Phase, RareDraw, Report, Seed, Side, Verdict, count, listed};
 
 /// How many of a culprit's callers are named. JSON has more.
 const CALLERS: usize = 3;
@@ -51,12 +51,17 @@ pub fn reach(report: &Report) -> impl Iterator<Item = Fact> {
         let tries = if tries == 1 { "1 try".into() } else { format!("{tries} tries") };
         ("Explored", format!("{in_full} of {} explored in full, in {tries}.{idle}", count(tests, "test")))
     });
-    packages.chain(undisturbed).chain(explored)
+    let changed = report.changed.as_ref().map(|Changed { base, files, test_files }| {
+        let base = base.as_ref().map(|commit| format!(" since {}", commit.chars().take(7).collect::<String>()));
+        let tests = test_files.as_ref().map_or("any test".into(), |files| count(files.len(), "test file"));
+        ("Change", format!("{} changed{}, which can affect {tests}.", count(*files, "file"), base.unwrap_or_default()))
+    });
+    changed.into_iter().chain(packages).chain(undisturbed).chain(explored)
 }
 
 /// Whether the finding counts against the suite: it passes the gate, or the test is plainly broken.
 pub fn counts(finding: &Finding, report: &Report) -> bool {
-    finding.gates(report.fail_on) || finding.verdict == Verdict::DeterministicFail && finding.known.is_none()
+    finding.gates(report.fail_on) || finding.verdict == Verdict::DeterministicFail && !finding.is_excused()
 }
 
 /// "flaky", "latent (known)"
@@ -66,7 +71,11 @@ pub fn verdict(finding: &Finding) -> String {
         Verdict::DeterministicFail => "always failing".into(),
         other => other.to_string(),
     };
-    format!("{word}{}", if finding.known.is_some() { " (known)" } else { "" })
+    match finding.new {
+        _ if finding.known.is_some() => format!("{word} (known)"),
+        Some(is_new) => format!("{word} ({})", if is_new { "new" } else { "old" }),
+        None => word,
+    }
 }
 
 /// What the verdict means, and how often the test failed.
@@ -116,6 +125,7 @@ pub fn facts(finding: &Finding) -> impl Iterator<Item = Fact> {
     given([
         ("The log", finding.same_failure.map(|same| likeness(same).into())),
         ("Known", finding.known.clone()),
+        ("On the base", finding.on_base.clone()),
         ("Fails at", story.failed_at.as_ref().map(ToString::to_string)),
         ("Disturbed", Some(details.join("; "))),
         ("Called from", Some(callers.join(", "))),

@@ -226,10 +226,8 @@ fn wanted(root: &Path, selection: &Selection, located: &dyn Fn(&TestId) -> (Stri
     };
     match selection {
         Selection::All => Wanted::default(),
-        Selection::Related(sources) => Wanted { related: distinct(sources.iter().collect()), ..Wanted::default() },
         Selection::Files(files) => Wanted { files: distinct(files.iter().collect()), ..Wanted::default() },
         Selection::Tests(tests) | Selection::Sequence(tests) => Wanted {
-            related: None,
             files: distinct(tests.iter().map(|test| &test.file).collect()),
             tests: Some(tests.iter().map(located).collect()),
             ordered: matches!(selection, Selection::Sequence(_)),

@@ -186,9 +186,6 @@ pub struct ModuleLoad {
 #[derive(Default, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 pub struct Wanted {
-    /// Run only the tests that import these, if the runner can tell.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub related: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub files: Option<Vec<String>>,
     /// Each test's file and name.

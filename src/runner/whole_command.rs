@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Ability, Request, Runner, exits::RunnerExits};
+use super::{Request, Runner, exits::RunnerExits};
 use crate::model::{Fact, Failure, Outcome, Run, Selection, TestId};
 
 /// How many lines of output stand in for a message: enough for an error and the top of its stack.
@@ -47,12 +47,7 @@ pub(super) fn outcome(run: &Run, request: &Request, evidence: &Evidence) -> Outc
 /// Part of a suite can miss a coverage threshold, or leave a package with no tests. That is believed only if a
 /// runner did leave tests out, every runner ended well, and this part has never passed.
 pub(super) fn fails_for_being_partial(run: &Run, selection: &Selection, evidence: &Evidence) -> bool {
-    let mut started = Runner::all_in(run);
-    let narrowed = match selection {
-        Selection::All => false,
-        Selection::Related(_) => started.any(|runner| runner.can(Ability::FindsRelated)),
-        Selection::Files(_) | Selection::Tests(_) | Selection::Sequence(_) => started.next().is_some(),
-    };
+    let narrowed = *selection != Selection::All && Runner::all_in(run).next().is_some();
     let ended_well = !evidence.exits.any_failed && !evidence.exits.any_unheard;
     run.parsed
         && run.exit_code.is_some_and(|code| code != 0)
@@ -120,7 +115,6 @@ mod tests {
     fn a_failing_exit_is_excused_only_when_running_a_part_explains_it() {
         assert_eq!(decide(|_| {}), "passes");
         assert_eq!(decide(|case| case.selection = Selection::All), "fails");
-        assert_eq!(decide(|case| case.selection = Selection::Related(Vec::new())), "fails");
         assert_eq!(decide(|case| case.run.runners = [("tap".into(), String::new())].into()), "fails");
         assert_eq!(decide(|case| case.run.exit_code = None), "fails");
         assert_eq!(decide(|case| case.evidence.exits.any_failed = true), "fails");

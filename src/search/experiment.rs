@@ -110,7 +110,7 @@ impl Experiment {
     /// A start of the command that makes this experiment by itself, as its replay does.
     pub fn condition(&self, subject: &Subject, baseline: &Baseline) -> Condition {
         let mut condition = baseline.condition.with_selection(self.scope.clone());
-        let usual = || order::by_file(&baseline.first().order);
+        let usual = || Vec::from_iter(order::by_file(&baseline.first().order).into_iter().filter(self.scope.holder()));
         for disturbance in self.input.disturbances().iter().cloned() {
             match disturbance {
                 Disturbance::At(_) | Disturbance::Throughout(_) => {}

@@ -34,6 +34,15 @@ impl Baseline {
         self.runs.push(Rc::new(run));
     }
 
+    /// As if only `selection` had run.
+    pub fn kept_to(self, trials: &mut Trials, selection: Selection) -> Baseline {
+        let mut run = self.first().clone();
+        keep_to(&mut run, &selection);
+        let run = Rc::new(run);
+        trials.expect(run.clone());
+        Baseline { condition: self.condition.with_selection(selection), runs: vec![run] }
+    }
+
     pub fn with_timing(&self, timing: Timing) -> Condition {
         self.condition.with_timing(timing)
     }
@@ -87,7 +96,7 @@ pub fn run(trials: &mut Trials, mut condition: Condition, only: &[String]) -> Re
     if !has_no_tests(&run) && own_fault::fall_back(trials, &condition, &run)? {
         run = trials.run(&condition)?;
     }
-    if has_no_tests(&run) && !matches!(condition.selection, Selection::Related(_)) {
+    if has_no_tests(&run) && condition.selection == Selection::All {
         return Err(usage(
             format!("`{}` ran no tests", trials.subject.recipe.test_command),
             "give the command that runs them with --cmd",
@@ -95,11 +104,15 @@ pub fn run(trials: &mut Trials, mut condition: Condition, only: &[String]) -> Re
     }
     if !only.is_empty() {
         condition.selection = lookup::select(only, &run)?;
-        let is_selected = condition.selection.holder();
-        run.results.retain(|test, _| is_selected(test));
-        run.order.retain(is_selected);
+        keep_to(&mut run, &condition.selection);
     }
     seed_and_accept(trials, condition, run)
+}
+
+fn keep_to(run: &mut Run, selection: &Selection) {
+    let is_selected = selection.holder();
+    run.results.retain(|test, _| is_selected(test));
+    run.order.retain(is_selected);
 }
 
 /// Draws are seeded only once a run has shown which tests keep to the copy. So a first run that drew is made again.

@@ -14,8 +14,7 @@ use crate::{
 pub fn fall_back(trials: &mut Trials, condition: &Condition, first: &Run) -> Result<bool> {
     let plain = Condition::default().with_selection(condition.selection.clone());
     let is_dead = |run: &Run| run.tests().all(|test| !run.passed(test) && (!run.parsed || test.name == test.file));
-    let is_whole = matches!(plain.selection, Selection::All | Selection::Related(_));
-    if !is_whole || !is_dead(first) || !may_be_ours(trials, first) {
+    if plain.selection != Selection::All || !is_dead(first) || !may_be_ours(trials, first) {
         return Ok(false);
     }
     for round in 0..effort::BARE_RUNS {

@@ -26,7 +26,18 @@ fn defaults(seed: u32) -> test::Options {
 fn hunt_in(dimensions: &[Dimension]) -> hunt::Options {
     let (seed, dimensions) = (Seed(1), dimensions.into());
     let (thorough, paths, only, max_runs, time_budget, allows_remote) = Default::default();
-    hunt::Options { seed, dimensions, thorough, workers: 4, paths, only, max_runs, time_budget, allows_remote }
+    hunt::Options {
+        seed,
+        dimensions,
+        thorough,
+        workers: 4,
+        paths,
+        only,
+        max_runs,
+        time_budget,
+        allows_remote,
+        affected: None,
+    }
 }
 
 fn job<T>(suite: &mut Simulator, stages: impl FnOnce(&mut Trials) -> anyhow::Result<T>) -> anyhow::Result<T> {

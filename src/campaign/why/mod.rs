@@ -192,6 +192,7 @@ pub(super) fn stages(
                 max_runs: None,
                 time_budget,
                 allows_remote,
+                affected: None,
             };
             hunt::stages(trials, &options)
         }

@@ -60,7 +60,7 @@ impl Edit {
         match if self.changes() { self.write() } else { Ok(()) } {
             Err(error) if error.is::<Contended>() => Err(usage(
                 format!("{} is being changed by another program, and was left as it is", self.path.display()),
-                "run `init` again",
+                "try again",
             )),
             other => other.with_context(|| format!("could not write {}", self.path.display())),
         }

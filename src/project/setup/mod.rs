@@ -1,4 +1,4 @@
-//! What `init` writes. Each part is planned first, as a file's whole new text, so a refusal changes nothing.
+//! What `init` and `accept` write. Each part is planned first, as a file's whole new text, so a refusal changes nothing.
 //!
 //! A plan only adds to what is there, and is empty the second time.
 
@@ -6,6 +6,7 @@ mod agents;
 mod config;
 mod edit;
 mod git_hook;
+pub mod known;
 
 use std::path::{Path, PathBuf};
 
@@ -78,5 +79,5 @@ impl Project {
 }
 
 fn malformed(path: &Path, cause: impl std::fmt::Display) -> anyhow::Error {
-    usage(format!("{}: {cause}", path.display()), "correct the file, which was left as it is, and run `init` again")
+    usage(format!("{}: {cause}", path.display()), "correct the file, which was left as it is, and try again")
 }

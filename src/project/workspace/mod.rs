@@ -21,10 +21,10 @@ use std::{
     time::SystemTime,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
-use super::{listing, make_state_dir, relative, system};
+use super::{listing, make_state_dir, relative, system, without_dots};
 use crate::model::{Enclosure, Relocation, STATE_DIR};
 use checkpoint::Checkpoint;
 use holder::Holder;
@@ -35,6 +35,13 @@ use placing::{Loans, Placer};
 
 /// A link may lead to a whole disk, so no more than this many files behind one are looked at.
 const MOST_FILES_BEHIND_A_LINK: usize = 200_000;
+
+/// What a path of the copy is to hold.
+pub enum Body {
+    Nothing,
+    File { bytes: Vec<u8>, is_runnable: bool },
+    Link(PathBuf),
+}
 
 /// Removed when dropped, unless it is kept.
 pub struct Workspace {
@@ -82,6 +89,34 @@ impl Workspace {
             made: self.made,
             variables: environment::of(&self.relocation, command, &self.project.join(directory)),
         }
+    }
+
+    /// `path` starts at the root. What is there may be lent, so it is removed and never written to.
+    pub fn put(&self, path: &str, body: Body) -> Result<()> {
+        let target = without_dots(&self.root.join(path));
+        let folders = || target.ancestors().skip(1).take_while(|folder| *folder != self.relocation.copy);
+        ensure!(
+            target.starts_with(&self.relocation.copy) && !folders().any(Path::is_symlink),
+            "{path} lies outside the private copy"
+        );
+        holder::remove(&target)?;
+        if !matches!(body, Body::Nothing) {
+            folders().take(1).try_for_each(fs::create_dir_all)?;
+        }
+        match body {
+            // A runner or a test may list the folders, and git keeps no empty one.
+            Body::Nothing => drop(folders().try_for_each(fs::remove_dir)),
+            Body::Link(destination) => {
+                system::symlink(&self.relocation.path_inward(&destination).unwrap_or(destination), &target)?
+            }
+            Body::File { bytes, is_runnable } => {
+                fs::write(&target, bytes)?;
+                if is_runnable {
+                    fs::set_permissions(&target, system::runnable(fs::metadata(&target)?.permissions()))?;
+                }
+            }
+        }
+        Ok(())
     }
 
     pub fn has_checkpoint(&self) -> bool {

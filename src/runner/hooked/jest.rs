@@ -14,5 +14,5 @@ pub const RUNNER: Runner = Runner {
     },
     packages: &["@jest/.+", "jest-.+", "fb-watchman"],
     advice: &JAVASCRIPT,
-    abilities: &[TakesDisturbances, OrdersFiles, OrdersTests, SetsWorkers, RepeatsTests, FindsRelated],
+    abilities: &[TakesDisturbances, OrdersFiles, OrdersTests, SetsWorkers, RepeatsTests],
 };

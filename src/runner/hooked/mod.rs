@@ -52,8 +52,6 @@ pub enum Ability {
     SetsWorkers,
     /// It can run a test again and again in one process.
     RepeatsTests,
-    /// It can run just the tests that import a source file.
-    FindsRelated,
     /// Its tests act on pages, which are disturbed at their edges.
     DrivesPages,
     /// `--runner tap` stands for it too, as it did in FlakeMonster.
@@ -107,8 +105,7 @@ mod tests {
         use Ability::*;
         for runner in RUNNERS {
             let cell = |ability| if runner.can(ability) { "Yes" } else { "No" };
-            let cells =
-                [TakesDisturbances, OrdersFiles, OrdersTests, SetsWorkers, FindsRelated, RepeatsTests].map(cell);
+            let cells = [TakesDisturbances, OrdersFiles, OrdersTests, SetsWorkers, RepeatsTests].map(cell);
             let row = format!("| `{}` | {} |", runner.hook.name, cells.join(" | "));
             assert!(include_str!("../../../docs/runners.md").contains(&row), "docs/runners.md lacks {row}");
         }

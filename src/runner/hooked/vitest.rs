@@ -14,5 +14,5 @@ pub const RUNNER: Runner = Runner {
     },
     packages: &["vitest", "@vitest/.+", "vite-node"],
     advice: &JAVASCRIPT,
-    abilities: &[TakesDisturbances, OrdersFiles, OrdersTests, SetsWorkers, RepeatsTests, FindsRelated],
+    abilities: &[TakesDisturbances, OrdersFiles, OrdersTests, SetsWorkers, RepeatsTests],
 };

@@ -26,6 +26,8 @@ pub struct Case {
     pub earlier_file: String,
     /// The names of the suites round it, the outermost first.
     pub suites: Vec<String>,
+    /// That of the last suite before it that has one.
+    pub timestamp: String,
     pub seconds: f64,
     pub is_skipped: bool,
     pub failures: Vec<CaseFailure>,
@@ -35,6 +37,8 @@ pub struct CaseFailure {
     pub kind: String,
     pub message: String,
     pub text: String,
+    /// The test passed on a later attempt.
+    pub was_retried: bool,
 }
 
 pub fn for_each(input: impl BufRead, mut take: impl FnMut(Case)) -> Result<()> {
@@ -42,6 +46,7 @@ pub fn for_each(input: impl BufRead, mut take: impl FnMut(Case)) -> Result<()> {
     reader.config_mut().expand_empty_elements = true;
     let (mut suites, mut earlier_file): (Vec<(String, String)>, _) = (Vec::new(), String::new());
     let (mut case, mut failure, mut depth, mut has_root) = (Case::default(), None::<CaseFailure>, 0, false);
+    let mut timestamp = String::new();
     loop {
         buffer.clear();
         let event = reader.read_event_into(&mut buffer)?;
@@ -54,6 +59,8 @@ pub fn for_each(input: impl BufRead, mut take: impl FnMut(Case)) -> Result<()> {
                     b"testsuite" => {
                         earlier_file = if file.is_empty() { earlier_file } else { file.clone() };
                         suites.push((name, file));
+                        timestamp =
+                            Some(attribute(&tag, "timestamp")).filter(|own| !own.is_empty()).unwrap_or(timestamp);
                     }
                     b"testcase" => {
                         let mut files = [&file].into_iter().chain(suites.iter().rev().map(|(_, file)| file));
@@ -63,14 +70,16 @@ pub fn for_each(input: impl BufRead, mut take: impl FnMut(Case)) -> Result<()> {
                             file: files.find(|file| !file.is_empty()).cloned().unwrap_or_default(),
                             earlier_file: earlier_file.clone(),
                             suites: suites.iter().map(|(name, _)| name.clone()).collect(),
+                            timestamp: timestamp.clone(),
                             seconds: attribute(&tag, "time").parse().unwrap_or_default(),
                             ..Case::default()
                         };
                     }
                     b"skipped" => case.is_skipped = true,
                     kind if FAILURES.contains(&kind) && case.failures.len() < MOST_FAILURES_OF_A_CASE => {
+                        let was_retried = kind.starts_with(b"flaky");
                         let [kind, message] = ["type", "message"].map(|key| attribute(&tag, key));
-                        failure = Some(CaseFailure { kind, message, text: String::new() });
+                        failure = Some(CaseFailure { kind, message, text: String::new(), was_retried });
                     }
                     _ => {}
                 }

@@ -1,7 +1,8 @@
-//! Reads the failed tests out of what a CI run left behind. It is read as a stream, and nothing in it is run.
+//! Reads the tests out of what a CI run left behind. It is read as a stream, and nothing in it is run.
 
 mod headings;
 mod lines;
+mod own;
 mod packed;
 mod playwright;
 mod prefixes;
@@ -12,11 +13,12 @@ use std::{
     io::{BufRead, BufReader, Cursor, Read},
 };
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use chrono::{DateTime, NaiveDateTime};
 use encoding_rs_io::DecodeReaderBytes;
 
 use super::stack;
-use crate::model::{Report, Sighting, Verdict};
+use crate::model::{SavedRun, Sighting};
 
 /// A run with more failures than this is broken, and not flaky.
 pub const MOST_FAILURES: usize = 100;
@@ -33,24 +35,69 @@ pub fn read(input: impl Read) -> Result<Vec<Sighting>> {
     Ok(found)
 }
 
-fn read_one(input: impl Read, found: &mut Vec<Sighting>) -> Result<()> {
+/// The same formats, apart from a runner's output, which does not list the tests that passed. An archive may hold other
+/// files too.
+pub fn for_each_run(input: impl Read, take: &mut dyn FnMut(SavedRun)) -> Result<()> {
+    let mut has_results = false;
+    packed::for_each_file(BufReader::new(input), &mut |file| {
+        let run = match open(file)? {
+            (Format::Junit, whole) => xml::run(whole)?,
+            (Format::Playwright, whole) => playwright::run(whole)?,
+            (Format::Report, whole) => own::run_of_a_report(whole)?,
+            (Format::History | Format::Output, _) => SavedRun::default(),
+        };
+        if !run.results.is_empty() {
+            has_results = true;
+            take(run);
+        }
+        Ok(())
+    })?;
+    ensure!(has_results, "it has no results of tests, as JUnit XML or a JSON report gives them");
+    Ok(())
+}
+
+enum Format {
+    Junit,
+    Playwright,
+    Report,
+    History,
+    Output,
+}
+
+fn open(input: impl Read) -> Result<(Format, impl BufRead)> {
     let mut input = BufReader::new(DecodeReaderBytes::new(input));
     let mut opening = Vec::new();
     input.by_ref().take(OPENING).read_to_end(&mut opening)?;
     let start = String::from_utf8_lossy(&opening).trim_start_matches('\u{feff}').trim_start().to_owned();
-    let skipped = if opening.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
-    let whole = Cursor::new(&opening[skipped..]).chain(input);
-    if start.starts_with('<') && start.contains("<testsuite") || start.starts_with("<?xml") {
-        xml::read(whole, found)
-    } else if start.starts_with('{') && ["\"baseSeed\"", "\"alwaysFailingTests\""].iter().any(|key| start.contains(key))
-    {
-        of_a_report(&serde_json::from_reader(whole)?).into_iter().for_each(|one| add(found, one));
-        Ok(())
-    } else if playwright::is_report(&start) {
-        playwright::read(whole, found)
-    } else {
-        of_output(whole, found)
-    }
+    let has_key = |key: &str| start.starts_with('{') && start.contains(&format!("\"{key}\""));
+    let format = match () {
+        _ if start.starts_with('<') && start.contains("<testsuite") || start.starts_with("<?xml") => Format::Junit,
+        _ if has_key("historyVersion") => Format::History,
+        _ if has_key("baseSeed") || has_key("alwaysFailingTests") => Format::Report,
+        _ if ["config", "rootDir", "forbidOnly"].into_iter().all(has_key) => Format::Playwright,
+        _ => Format::Output,
+    };
+    opening.drain(..if opening.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 });
+    Ok((format, Cursor::new(opening).chain(input)))
+}
+
+fn read_one(input: impl Read, found: &mut Vec<Sighting>) -> Result<()> {
+    let failures = match open(input)? {
+        (Format::Junit, whole) => return xml::read(whole, found),
+        (Format::Playwright, whole) => return playwright::read(whole, found),
+        (Format::Output, whole) => return of_output(whole, found),
+        (Format::Report, whole) => own::failures_of_a_report(whole)?,
+        (Format::History, whole) => own::failures_of_a_history(whole)?,
+    };
+    failures.into_iter().for_each(|one| add(found, one));
+    Ok(())
+}
+
+/// In milliseconds since 1970. JUnit's own schema has no zone, and then all files are taken to have the same one.
+fn moment_of(text: &str) -> Option<i64> {
+    let moment =
+        DateTime::parse_from_rfc3339(text).map(|moment| moment.naive_utc()).or_else(|_| text.parse::<NaiveDateTime>());
+    Some(moment.ok()?.and_utc().timestamp_millis())
 }
 
 fn of_output(input: impl BufRead, found: &mut Vec<Sighting>) -> Result<()> {
@@ -58,16 +105,6 @@ fn of_output(input: impl BufRead, found: &mut Vec<Sighting>) -> Result<()> {
     lines::for_each(input, |stream, line| readers.entry(stream).or_default().take(line))?;
     readers.into_values().flat_map(headings::Reader::finish).for_each(|one| add(found, one));
     Ok(())
-}
-
-fn of_a_report(report: &Report) -> Vec<Sighting> {
-    let findings = report.findings.iter().filter(|finding| finding.verdict != Verdict::Artefact);
-    let sightings = findings.map(|finding| Sighting {
-        text: finding.message.clone(),
-        frames: finding.story.failed_at.iter().cloned().collect(),
-        ..Sighting::new(Some(finding.test.file.as_str()).filter(|file| !file.is_empty()), &finding.test.name)
-    });
-    sightings.take(MOST_FAILURES).collect()
 }
 
 /// Adds one line of a failure's own text.

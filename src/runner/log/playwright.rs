@@ -1,12 +1,12 @@
-//! Reads the failed attempts of Playwright's JSON report, those before a retry that passed too.
+//! Reads Playwright's JSON report, with the attempts that failed before a retry that passed.
 
 use std::io::Read;
 
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::{add, describe};
-use crate::model::Sighting;
+use super::{add, describe, moment_of};
+use crate::model::{SavedResult, SavedRun, Sighting, Standing};
 
 /// The whole report, a file or a block.
 #[derive(Default, Deserialize)]
@@ -16,6 +16,13 @@ struct Suite {
     file: String,
     specs: Vec<Spec>,
     suites: Vec<Suite>,
+    stats: Stats,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Stats {
+    start_time: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -29,6 +36,7 @@ struct Spec {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Test {
+    project_name: String,
     expected_status: String,
     results: Vec<Attempt>,
 }
@@ -48,31 +56,54 @@ struct Error {
     stack: Option<String>,
 }
 
-pub fn is_report(opening: &str) -> bool {
-    opening.starts_with('{') && ["\"config\"", "\"rootDir\"", "\"forbidOnly\""].iter().all(|key| opening.contains(key))
+impl Test {
+    /// `seen` names it.
+    fn failures(&self, seen: &Sighting) -> impl Iterator<Item = Sighting> {
+        let has_failed =
+            |one: &&Attempt| ["failed", "timedOut"].contains(&&*one.status) && one.status != self.expected_status;
+        self.results.iter().filter(has_failed).map(|Attempt { error, .. }| {
+            let (mut failed, text) =
+                (seen.clone(), console::strip_ansi_codes(error.stack.as_ref().unwrap_or(&error.message)));
+            text.lines().for_each(|line| describe(&mut failed, line));
+            failed
+        })
+    }
 }
 
 pub fn read(input: impl Read, found: &mut Vec<Sighting>) -> Result<()> {
     let report: Suite = serde_json::from_reader(input)?;
-    report.suites.iter().for_each(|file| add_failures(file, &file.file, &[], found));
+    for_each_test(&report, &mut |test, seen| test.failures(&seen).for_each(|failed| add(found, failed)));
     Ok(())
 }
 
-fn add_failures(suite: &Suite, file: &str, blocks: &[&str], found: &mut Vec<Sighting>) {
-    for (spec, test) in suite.specs.iter().flat_map(|spec| spec.tests.iter().map(move |test| (spec, test))) {
-        let has_failed =
-            |one: &&Attempt| ["failed", "timedOut"].contains(&&*one.status) && one.status != test.expected_status;
-        for Attempt { error, .. } in test.results.iter().filter(has_failed) {
-            let titles: Vec<_> =
-                blocks.iter().copied().chain([&*spec.title]).filter(|title| !title.is_empty()).collect();
-            let mut failed = Sighting::new(Some(file), titles.join(" > "));
-            let text = console::strip_ansi_codes(error.stack.as_ref().unwrap_or(&error.message));
-            text.lines().for_each(|line| describe(&mut failed, line));
-            add(found, failed);
-        }
+pub fn run(input: impl Read) -> Result<SavedRun> {
+    let (report, mut results): (Suite, _) = (serde_json::from_reader(input)?, Vec::new());
+    for_each_test(&report, &mut |test, seen| {
+        let has_passed =
+            test.results.last().is_some_and(|last| last.status == test.expected_status && last.status != "skipped");
+        let failure = test.failures(&seen).next();
+        let standing = match (&failure, has_passed) {
+            (None, false) => return,
+            (None, true) => Standing::Passed,
+            (Some(_), true) => Standing::PassedOnARetry,
+            (Some(_), false) => Standing::Failed,
+        };
+        results.push(SavedResult { sighting: failure.unwrap_or(seen), group: test.project_name.clone(), standing });
+    });
+    Ok(SavedRun { started: moment_of(&report.stats.start_time), results })
+}
+
+fn for_each_test(report: &Suite, take: &mut dyn FnMut(&Test, Sighting)) {
+    report.suites.iter().for_each(|file| visit(file, &file.file, &[], take));
+}
+
+fn visit(suite: &Suite, file: &str, blocks: &[&str], take: &mut dyn FnMut(&Test, Sighting)) {
+    for spec in &suite.specs {
+        let titles: Vec<_> = blocks.iter().copied().chain([&*spec.title]).filter(|title| !title.is_empty()).collect();
+        spec.tests.iter().for_each(|test| take(test, Sighting::new(Some(file), titles.join(" > "))));
     }
     for block in &suite.suites {
-        add_failures(block, file, &[blocks, &[&block.title]].concat(), found);
+        visit(block, file, &[blocks, &[&block.title]].concat(), take);
     }
 }
 

@@ -40,6 +40,8 @@ const RARE_DRAWS: [RareDraw; 11] = [
 /// Which changes to try.
 pub struct Wanted<'w> {
     pub dimensions: &'w [Dimension],
+    /// What they are tried on. One order and one worker count are tried on all that the job runs.
+    pub part: &'w Selection,
     pub seed: Seed,
     pub thorough: bool,
     pub workers: u32,
@@ -103,10 +105,11 @@ fn locales(installed: Option<&[String]>) -> Vec<String> {
 }
 
 /// The tests that reach nothing outside the copy. Code that takes a future date for today may delete what is in use.
-fn safe_on_other_dates(trials: &mut Trials, baseline: &Baseline) -> Option<Selection> {
-    let first = baseline.first();
-    let (reaching, safe): (Vec<_>, Vec<_>) = first.tests().partition(|test| first.reach_outside(test).is_some());
-    let Some(example) = reaching.first() else { return Some(baseline.condition.selection.clone()) };
+fn safe_on_other_dates(trials: &mut Trials, baseline: &Baseline, part: &Selection) -> Option<Selection> {
+    let (first, is_in_it) = (baseline.first(), part.holder());
+    let (reaching, safe): (Vec<_>, Vec<_>) =
+        first.tests().filter(|test| is_in_it(test)).partition(|test| first.reach_outside(test).is_some());
+    let Some(example) = reaching.first() else { return Some(part.clone()) };
     trials.note(format!(
         "the calendar is not tested on {} that could do harm with another date: {example} {}. `repro --date` allows that for one test",
         count(reaching.len(), "test"),
@@ -118,7 +121,14 @@ fn safe_on_other_dates(trials: &mut Trials, baseline: &Baseline) -> Option<Selec
 /// The dimensions take turns, so that a budget which ends them early has touched each.
 pub fn all(trials: &mut Trials, baseline: &Baseline, options: &Wanted) -> Vec<Change> {
     let wide = |fast: usize, thorough: usize| if options.thorough { thorough } else { fast };
-    let change = |label, one| Change { label, scope: baseline.whole().clone(), input: Input::Exactly(vec![one]) };
+    let change = |label, one| {
+        let is_for_all = matches!(one, Disturbance::Reversed | Disturbance::Workers(2..));
+        Change {
+            label,
+            scope: if is_for_all { baseline.whole() } else { options.part }.clone(),
+            input: Input::Exactly(vec![one]),
+        }
+    };
     let asked = |dimension| options.dimensions.contains(&dimension);
     let seeds = |first: u32, count: usize| (first..).take(count).map(|step| options.seed.nth(step));
     let mut lists: Vec<Vec<Change>> = Vec::new();
@@ -157,7 +167,9 @@ pub fn all(trials: &mut Trials, baseline: &Baseline, options: &Wanted) -> Vec<Ch
         let rare = |draw: &RareDraw| change(format!("rare draw: {draw}"), Disturbance::RareDraw(*draw));
         lists.push(RARE_DRAWS[..wide(6, 11)].iter().map(rare).collect());
     }
-    if let Some(scope) = asked(Dimension::Calendar).then(|| safe_on_other_dates(trials, baseline)).flatten() {
+    if let Some(scope) =
+        asked(Dimension::Calendar).then(|| safe_on_other_dates(trials, baseline, options.part)).flatten()
+    {
         let on = |day: calendar::Day| {
             let date = day.moment.and_utc().to_rfc3339_opts(chrono::SecondsFormat::Secs, true);
             let input = Input::Exactly(vec![Disturbance::Date(date), Disturbance::Zone(day.timezone.into())]);

@@ -93,7 +93,8 @@ impl Seeds<'_, '_, '_> {
             estimate: estimate.into_iter().chain(time_left).min().unwrap_or_default(),
         });
 
-        let (mut scope, mut last_batch) = (self.busy_part(), Duration::ZERO);
+        let chosen = self.followed.filter(|judged| matches!(judged, Selection::Files(_)));
+        let (mut scope, mut last_batch) = (chosen.cloned().unwrap_or_else(|| self.busy_part()), Duration::ZERO);
         let mut indices = self.indices().peekable();
         while indices.peek().is_some_and(|index| plan.fills_the_budget || *index < self.planned()) {
             let (began, made) = (lab.trials().elapsed(), rows.len() as u32);
@@ -132,7 +133,9 @@ impl Seeds<'_, '_, '_> {
                 self.follow(cases)?;
             }
         }
-        self.note_idle_files(&scope);
+        if chosen.is_none() {
+            self.note_idle_files(&scope);
+        }
         Ok(())
     }
 

@@ -30,6 +30,8 @@ const COST: u32 = 3;
 
 pub struct Plan<'p> {
     pub judged: &'p Selection,
+    /// The test files to explore before the others.
+    pub first: &'p [String],
     pub shard: Option<Shard>,
     pub bounds: Bounds,
     /// Go on to no further part of the suite once a finding may gate.
@@ -65,7 +67,7 @@ fn parts(lab: &Lab<'_, '_>, plan: &Plan) -> Vec<Vec<TestId>> {
     let is_judged = plan.judged.holder();
     for test in baseline.first().tests().filter(|test| is_judged(test)) {
         if !test.is_whole_command() || !baseline.first().parsed {
-            files.entry(&test.file).or_default().push(test.clone());
+            files.entry((!plan.first.contains(&test.file), &test.file)).or_default().push(test.clone());
         }
     }
     let all = files.values().map(Vec::len).sum::<usize>().max(1);
@@ -79,7 +81,9 @@ fn parts(lab: &Lab<'_, '_>, plan: &Plan) -> Vec<Vec<TestId>> {
     let Shard { index, count } = plan.shard.unwrap_or(Shard { index: 1, count: 1 });
     let mut parts: Vec<Vec<TestId>> = Vec::new();
     for tests in files.into_values().skip(index as usize - 1).step_by(count as usize) {
-        match parts.last_mut().filter(|part| part.len() + tests.len() <= size) {
+        // Browser tests are slow, so the first files do not wait for the others.
+        let is_alike = |part: &[TestId]| plan.first.contains(&part[0].file) == plan.first.contains(&tests[0].file);
+        match parts.last_mut().filter(|part| part.len() + tests.len() <= size && (is_alike(part) || !lab.has_edges())) {
             Some(part) => part.extend(tests),
             None => parts.push(tests),
         }

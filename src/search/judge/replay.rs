@@ -21,7 +21,7 @@ pub fn attach(subject: &Subject, recipe: &Recipe, finding: &mut Finding) {
     let mut replay = Line::new(subject, "test");
     replay.scope(recipe, mode).suite(recipe).conditions(&finding.trigger.condition);
     match selection {
-        Selection::All | Selection::Related(_) => {}
+        Selection::All => {}
         Selection::Files(files) => files.iter().for_each(|file| _ = replay.flag("only", file)),
         Selection::Tests(tests) | Selection::Sequence(tests) => {
             tests.iter().for_each(|test| _ = replay.flag("only", test.selector()))
