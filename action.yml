@@ -6,6 +6,12 @@ branding:
 
 # An empty input passes no flag, so the project's config file applies, and then the default.
 inputs:
+  command:
+    description: 'test (default) looks for races; hunt also tries orders, random values, time zones and dates'
+    default: ''
+  changed:
+    description: With true, searches what the pull request or merge group can affect, and fails only for new flakes
+    default: ''
   test-command:
     description: 'The shell command that runs the tests (default: npm test)'
     default: ''
@@ -13,7 +19,7 @@ inputs:
     description: 'Whose results count: auto (default), jest, vitest, mocha, node-test, ava, playwright, tape, jasmine, node-tap, bun, pytest, tap or none'
     default: ''
   runs:
-    description: How many seeds to try
+    description: How many seeds `test` tries
     default: '5'
   mode:
     description: 'How many forced delays go in: natural, light, medium (default) or hardcore'
@@ -46,7 +52,7 @@ inputs:
     description: 'Which verdicts fail the step: flaky, latent (default), fragile, any or never'
     default: ''
   args:
-    description: More arguments for `flake-monster test` or `why`; quotes group words, and nothing is expanded
+    description: More arguments for the command; quotes group words, and nothing is expanded
     default: ''
   why:
     description: 'The JUnit files or logs of a job that failed, separated by spaces or lines; runs `why` on them in place of `test`'
@@ -57,7 +63,7 @@ inputs:
 
 outputs:
   flaky-count:
-    description: How many tests are flaky, latent or unexplained, apart from known flakes
+    description: How many tests are flaky, latent or unexplained, apart from known and old flakes
     value: ${{ steps.scan.outputs.flaky-count }}
   result-json:
     description: The JSON report
@@ -104,6 +110,8 @@ runs:
       run: exec node "$GITHUB_ACTION_PATH/action/scan.cjs"
       env:
         BINARY_PATH: ${{ steps.install.outputs.binary }}
+        INPUT_COMMAND: ${{ inputs.command }}
+        INPUT_CHANGED: ${{ inputs.changed }}
         INPUT_TEST_COMMAND: ${{ inputs.test-command }}
         INPUT_RUNNER: ${{ inputs.runner }}
         INPUT_RUNS: ${{ inputs.runs }}

@@ -1,4 +1,4 @@
-// Turns the action's inputs into the arguments of `flake-monster test`, or of `why`.
+// Turns the action's inputs into the arguments of `flake-monster test`, `hunt` or `why`.
 'use strict';
 
 const { input } = require('./runner.cjs');
@@ -33,12 +33,16 @@ function words(name) {
 /**
  * A flag in `args` comes later than the same one from another input, and so wins.
  * @param {string[]} reports the files to write
+ * @param {string} [base] the commit to compare with
  */
-function testArguments(reports) {
+function testArguments(reports, base) {
   const failures = words('why');
-  // `why` chooses its own runs and files.
-  const [command, operands, unused] = failures.length > 0 ? ['why', failures, 'runs'] : ['test', words('globs'), ''];
-  const flags = Object.entries(FLAGS).flatMap(([name, flag]) => (input(name) && name !== unused ? [`--${flag}=${input(name)}`] : []));
+  const job = input('command').toLowerCase() || 'test';
+  if (job !== 'test' && job !== 'hunt') throw new Error(`command is ${job}\nhelp: give test or hunt`);
+  const [command, operands] = failures.length > 0 ? ['why', failures] : [job, words('globs')];
+  // `hunt` and `why` choose their own runs.
+  const flags = Object.entries(FLAGS).flatMap(([name, flag]) => (input(name) && (name !== 'runs' || command === 'test') ? [`--${flag}=${input(name)}`] : []));
+  if (base && command !== 'why') flags.push(`--changed=${base}`);
   const paths = operands.map((operand) => (operand.startsWith('-') ? `./${operand}` : operand));
   return [command, ...paths, ...flags, ...reports.map((file) => `--report=${file}`), ...words('args')];
 }

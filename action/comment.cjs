@@ -4,7 +4,7 @@
 const fs = require('node:fs');
 
 const { fit } = require('./fit.cjs');
-const { annotate, input, variable } = require('./runner.cjs');
+const { annotate, event, input, variable } = require('./runner.cjs');
 
 /** GitHub takes 65,536 characters, and no character is less than a byte. */
 const COMMENT_BYTES = 65_536;
@@ -63,8 +63,7 @@ async function findOurs(route, marker) {
 }
 
 async function main() {
-  const event = JSON.parse(fs.readFileSync(variable('GITHUB_EVENT_PATH'), 'utf8'));
-  const number = event.pull_request?.number;
+  const number = event().pull_request?.number;
   if (!number || !input('github-token')) return;
   const marker = `<!-- flake-monster:${encodeURIComponent(input('comment-key'))} -->`;
   const body = fit(`${marker}\n${fs.readFileSync(variable('SUMMARY_PATH'), 'utf8')}`, COMMENT_BYTES);

@@ -12,6 +12,7 @@ const { annotate } = require('./runner.cjs');
  * @property {{ name: string, file: string }} test
  * @property {string} verdict
  * @property {string | null} known
+ * @property {boolean} [new]
  * @property {string} hint
  * @property {string} replay
  * @property {Culprit[]} culprits
@@ -28,7 +29,7 @@ const OUTPUT_CHARACTERS = 400_000;
 
 /** @param {Finding} finding */
 function isFlake(finding) {
-  return finding.known === null && FLAKES.includes(finding.verdict);
+  return finding.known === null && finding.new !== false && FLAKES.includes(finding.verdict);
 }
 
 /** @param {Report} report */
@@ -44,7 +45,7 @@ function outputs(report) {
 }
 
 /**
- * Marks each culprit's line, or the test's file if there is no culprit.
+ * Marks each culprit's line, or the test's file if there is no culprit. An old finding is not the pull request's business.
  * @param {Report} report
  * @param {string} directory where the tests ran, from the repository's root
  * @param {boolean} failing whether findings fail the step
@@ -54,7 +55,7 @@ function annotateFindings(report, directory, failing) {
   const inRepository = (/** @type {string} */ file) => path.join(root, file).replaceAll(path.sep, '/');
   for (const finding of report.findings) {
     const { verdict, test, known, hint, replay, culprits } = finding;
-    if (['artefact', 'inconclusive'].includes(verdict) && report.failOn !== 'any') continue;
+    if (finding.new === false || (['artefact', 'inconclusive'].includes(verdict) && report.failOn !== 'any')) continue;
     const gated = report.failOn === 'any' || report.failOn === verdict || (isFlake(finding) && (verdict !== 'latent' || report.failOn !== 'flaky'));
     const level = failing && gated && known === null ? 'error' : 'warning';
     const title = `flake-monster: ${verdict.replace('_', ' ')}${known === null ? '' : ' (known)'}`;

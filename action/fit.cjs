@@ -1,6 +1,7 @@
 // Shortens Markdown to one of GitHub's size limits.
 'use strict';
 
+const FOLD_END = '\n</details>\n';
 const NOTICE = '\n*This is too long to show whole. The uploaded report has the rest.*\n';
 
 /**
@@ -10,7 +11,7 @@ const NOTICE = '\n*This is too long to show whole. The uploaded report has the r
  */
 function fit(markdown, bytes) {
   if (Buffer.byteLength(markdown) <= bytes) return markdown;
-  let [kept, pending, fence, size] = ['', '', '', NOTICE.length];
+  let [kept, pending, fence, size] = ['', '', '', FOLD_END.length + NOTICE.length];
   for (const line of markdown.split('\n')) {
     size += Buffer.byteLength(line) + 1;
     if (size > bytes) break;
@@ -19,7 +20,7 @@ function fit(markdown, bytes) {
     else if (line === fence) fence = '';
     if (!fence) [kept, pending] = [kept + pending, ''];
   }
-  return kept + NOTICE;
+  return kept + (/^<details>/m.test(kept) ? FOLD_END : '') + NOTICE;
 }
 
 module.exports = { fit };

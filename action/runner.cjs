@@ -20,6 +20,9 @@ function variable(name) {
   return value;
 }
 
+/** What has started the workflow. */
+const event = () => JSON.parse(fs.readFileSync(variable('GITHUB_EVENT_PATH'), 'utf8'));
+
 /** @param {Record<string, string | number | boolean>} outputs */
 function setOutputs(outputs) {
   for (const [name, value] of Object.entries(outputs)) {
@@ -69,4 +72,4 @@ async function step(script) {
   }
 }
 
-module.exports = { TEMP, annotate, input, setOutputs, step, variable, withoutCommands };
+module.exports = { TEMP, annotate, event, input, setOutputs, step, variable, withoutCommands };

@@ -1,4 +1,4 @@
-// Runs `flake-monster test` or `why`, and writes the outputs, annotations and job summary.
+// Runs `flake-monster test`, `hunt` or `why`, and writes the outputs, annotations and job summary.
 //
 // A finding does not fail this step: the last step does that, once the report is out.
 'use strict';
@@ -8,6 +8,7 @@ const path = require('node:path');
 
 const { relay } = require('../npm/relay.cjs');
 const { testArguments } = require('./arguments.cjs');
+const { baseCommit } = require('./base.cjs');
 const { annotateFindings, outputs } = require('./findings.cjs');
 const { fit } = require('./fit.cjs');
 const { TEMP, annotate, input, setOutputs, step, variable, withoutCommands } = require('./runner.cjs');
@@ -51,7 +52,7 @@ step(async () => {
   const folder = fs.mkdtempSync(path.join(TEMP, 'flake-monster-report-'));
   const artifact = path.basename(folder);
   const reports = ['json', 'md', 'xml', 'html'].map((extension) => path.join(folder, `report.${extension}`));
-  const args = testArguments(reports);
+  const args = testArguments(reports, baseCommit(cwd));
   // Replay commands are for the reader's machine, where the runner's paths mean nothing.
   const env = { FLAKE_MONSTER_COMMAND: 'flake-monster', ...process.env };
   const code = await withoutCommands(() => relay(variable('BINARY_PATH'), args, { cwd, env }));

@@ -56,6 +56,65 @@ fn a_race_fails_the_job_and_its_fix_updates_the_same_comment() {
 }
 
 #[test]
+fn a_shallow_checkout_fails_for_what_the_pull_request_brings_and_not_for_what_its_base_has() {
+    let (mut github, origin) = (GitHub::new(&[]), Project::new(&[("package.json", "{}"), ("src/a.js", "")]));
+    let rolls =
+        |title: &str| format!("require('node:test')('{title}', () => require('node:assert').ok(Math.random() < 0.5));");
+    let git = |line: &str| {
+        origin
+            .shell(&format!("git() {{ command git -c user.name=t -c user.email=t@example.com \"$@\"; }}; {line}"))
+            .exits(0)
+            .stdout
+            .trim()
+            .to_owned()
+    };
+    let commit = "git add -A && git commit -qm work && git rev-parse HEAD";
+    let lagging = git(&format!("git init -qb main && {commit}"));
+    origin.write("old.test.js", rolls("old dice"));
+    let newest = git(commit);
+    git(&format!("git checkout -qb topic {lagging}"));
+    origin.write("new.test.js", rolls("new dice"));
+    let head = git(commit);
+    git("git checkout -qb merged main && git merge -q --no-edit topic");
+
+    for (name, event) in [
+        (
+            "pull_request",
+            json!({ "pull_request": { "number": 7, "base": { "sha": lagging }, "head": { "sha": head } } }),
+        ),
+        ("merge_group", json!({ "merge_group": { "base_sha": newest } })),
+    ] {
+        let checkout = Project::new(&[]);
+        checkout.shell(&format!("git clone -q --depth 1 'file://{}' .", origin.root.display())).exits(0);
+        checkout.write("old.test.js", rolls("old dice") + "\n// Touched.");
+        github.machine.write("event.json", event.to_string());
+        github.env.insert("GITHUB_EVENT_NAME", name.into());
+        let inputs = [
+            ("changed", "true"),
+            ("command", "hunt"),
+            ("seed", "1"),
+            ("test-command", "node --test"),
+            ("args", "--dimensions seed"),
+        ];
+        let job = github.run(&checkout, &inputs);
+        assert_eq!(
+            (job.log.code, &*job.outputs["flaky-count"], job.annotations().len()),
+            (1, "1", 1),
+            "{}",
+            job.log.output()
+        );
+        let (lead, folded) = job.summary.split_once("<details>").unwrap();
+        assert!(
+            lead.contains("new dice")
+                && lead.contains("Replay")
+                && !lead.contains("old dice")
+                && folded.contains("old dice")
+        );
+        assert_eq!((&result(&job)["changed"]["base"], github.comments().len()), (&json!(newest), 1));
+    }
+}
+
+#[test]
 fn the_junit_file_of_a_failed_job_is_explained() {
     let (github, project) = (GitHub::new(&[]), Project::fixture(RACE));
     let failed = "<testcase name='the greeting uses the name'><failure message='Expected values'/></testcase>";

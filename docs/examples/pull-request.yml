@@ -1,7 +1,9 @@
-# Fails a pull request whose changed files hold a race, and says where in a comment.
+# Fails a pull request for the flakes that it brings, and says where in a comment.
 name: Flake gate
 
-on: pull_request
+on:
+  pull_request:
+  merge_group:
 
 permissions:
   contents: read
@@ -17,8 +19,6 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v7
-        with:
-          fetch-depth: 0 # --changed needs the base commit
       - uses: actions/setup-node@v7
         with:
           node-version: 22
@@ -26,6 +26,6 @@ jobs:
       # Replace OWNER and REF with the place and commit of your copy of flake-monster.
       - uses: OWNER/flake-monster@REF
         with:
-          test-command: npm test
-          runs: 10
-          args: --changed ${{ github.event.pull_request.base.sha }}
+          changed: true
+          command: hunt # `test` is quicker, and looks at timing alone
+          args: --time-budget 20m

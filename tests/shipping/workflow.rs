@@ -48,6 +48,7 @@ impl GitHub {
             ("FLAKE_MONSTER_BINARY", BINARY.into()),
             ("GITHUB_ACTION_PATH", in_repository("").display().to_string()),
             ("GITHUB_API_URL", address),
+            ("GITHUB_EVENT_NAME", "pull_request".into()),
             ("GITHUB_EVENT_PATH", file("event.json")),
             ("GITHUB_OUTPUT", file("output")),
             ("GITHUB_PATH", file("path")),
