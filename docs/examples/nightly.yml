@@ -1,4 +1,5 @@
-# Tries 200 new seeds each night on four machines, and merges their reports into one verdict.
+# Searches the whole suite each night on four machines, with new seeds, and merges their reports into one verdict.
+# `flake-monster accept report.json` lists the flakes that it finds as known, so that only others fail it.
 # flake-monster must be a dev dependency of the project; see install.md.
 name: Nightly flake hunt
 
@@ -24,9 +25,9 @@ jobs:
         with:
           node-version: 22
       - run: npm ci
-      # Every shard needs the same seed. Seeds are consecutive, so each night starts 200 further on.
+      # Every shard needs the same seed. Seeds are consecutive, so each night starts 20 further on.
       - run: >-
-          npx --no-install flake-monster test --runs 200 --seed "$((GITHUB_RUN_NUMBER * 200))"
+          npx --no-install flake-monster test --runs 20 --seed "$((GITHUB_RUN_NUMBER * 20))"
           --shard "$SHARD/$SHARDS" --fail-on never --report "$RUNNER_TEMP/shard-$SHARD.json"
         env:
           SHARD: ${{ matrix.shard }}
