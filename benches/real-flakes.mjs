@@ -75,8 +75,8 @@ function failsUnderLoad(flake, seconds) {
 
 /** @type {(flake: Flake, seconds: number) => boolean} */
 function failsWhenRepeated(flake, seconds) {
-  const repeated = `${flake.command} --repeat-each=1000 --retries=0 --reporter=list -x`;
-  const ran = timed('timeout', ['--signal=INT', String(seconds), 'sh', '-c', repeated], placeOf(flake, 'before'));
+  const repeated = `${flake.command} --repeat-each=1000 --retries=0 --reporter=list -x --global-timeout=${Math.round(seconds * 1000)}`;
+  const ran = timed('sh', ['-c', repeated], placeOf(flake, 'before'));
   const countOf = (/** @type {string} */ word) => Number(new RegExp(`(\\d+) ${word}`).exec(ran.stdout)?.[1] ?? 0);
   console.log(`${flake.name} before: of its repeats, ${countOf('passed')} pass and ${countOf('failed')} fail`);
   return countOf('failed') > 0;

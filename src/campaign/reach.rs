@@ -44,7 +44,7 @@ pub fn why_silent(lab: &Lab, rows: &[Row], pinned: bool) -> Option<String> {
     let reached = reach.iter().any(|one| one.reached + one.io_lines + one.clock_lines > 0);
     let wants_edges =
         Runner::any_can_in(ledger.baseline.first(), Ability::DrivesPages) && subject.recipe.disturbs_edges();
-    let reason = if wants_edges && !lab.has_edges() {
+    let reason = if wants_edges && !lab.has_edges() && ledger.baseline.any_passed() {
         "the pages' requests and steps could not be disturbed, since our hooks do not fit this version of Playwright; update flake-monster, or give --disturb delays to be content with the delays in the sources".into()
     } else if rows.is_empty() {
         return None;
