@@ -113,6 +113,33 @@ fn a_new_test_that_breaks_one_in_another_file_is_named() {
 }
 
 #[test]
+fn a_new_file_that_fails_to_load_is_broken_and_not_flaky() {
+    let project =
+        repository(&[("test/old.test.js", "it('passes', () => {});"), (".gitignore", "node_modules")]).with_tools();
+    project.write("test/new.test.js", "throw new Error('it does not load');");
+    let report = project.run(&["test", "--changed", "--json", "--cmd", "mocha"]).exits(4).json();
+    assert_eq!(
+        json!([report["findings"][0]["verdict"], report["findings"][0]["new"]]),
+        json!(["deterministic_fail", true])
+    );
+}
+
+#[test]
+fn a_changed_test_of_another_runner_is_none_of_this_commands_business() {
+    for (command, test) in [
+        ("ava", "import test from 'ava';\ntest('passes', (t) => t.pass());"),
+        ("tape test/*.js", "import test from 'tape';\ntest('passes', (t) => t.end());"),
+    ] {
+        let manifest = r#"{ "type": "module", "ava": { "files": ["test/*"] } }"#;
+        let project =
+            repository(&[("test/old.test.js", test), ("package.json", manifest), (".gitignore", "node_modules")])
+                .with_tools();
+        project.write("e2e/pay.cy.js", "it('pays', () => cy.visit('/'));");
+        project.run(&["test", "--changed", "--cmd", command]).exits(0).says("The change affects no test");
+    }
+}
+
+#[test]
 fn the_command_that_an_error_gives_fetches_the_base_of_a_shallow_clone() {
     let (origin, clone) = (repository(&[]), Project::new(&[]));
     origin.shell(&format!("git checkout -qb topic && echo Words > README.md && {COMMIT}")).exits(0);

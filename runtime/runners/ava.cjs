@@ -121,7 +121,9 @@ function select(files) {
   const here = files.filter((file) => file.startsWith(process.cwd() + path.sep));
   if (here.length === 0) process.exit(0);
   for (const name of CI_JOB_COUNTS) delete process.env[name];
-  add(...here.map((file) => path.relative('.', file)));
+  // AVA runs any file that is named, and only its own tests for a pattern. A first run does not know which those are.
+  const asPattern = (/** @type {string} */ file) => (plan.isFirstRun ? file.replace(/[[\](){}*!]|.$/g, '?') : file);
+  add(...here.map((file) => asPattern(path.relative('.', file))));
   if (!plan.tests || plan.tests.length > 500) return;
   take(['--match', '-m'], true);
   add(...plan.tests.map(([, name]) => `--match=${name.replace(/^!|\\/g, '*')}`));

@@ -141,8 +141,8 @@ pub(super) fn search(lab: &Lab, cases: &mut Cases, options: &Options) -> Result<
 fn why_no_evidence(lab: &Lab, options: &Options, explored: Option<Explored>, rows: &[Row]) -> Option<String> {
     let mut silence = reach::why_silent(lab, rows, !options.seeds.pins.is_empty());
     // A change with no waits in it, or a fix that removed one, rightly leaves nothing to delay.
-    let tests_ran = rows.is_empty() || rows.iter().any(|row| !row.run.void);
-    if let Some(reason) = silence.take_if(|_| tests_ran && (options.affected.is_some() || options.replay.is_some())) {
+    let may_be_idle = options.affected.is_some() || options.replay.is_some();
+    if let Some(reason) = silence.take_if(|reason| may_be_idle && reason.starts_with("no delay ran")) {
         lab.note(reason);
     }
     let is_undisturbed =

@@ -93,6 +93,11 @@ pub fn run(trials: &mut Trials, mut condition: Condition, only: &[String]) -> Re
         }
     }
     let mut run = trials.run(&condition)?;
+    // A part may have none of this command's tests, and some runners fail for that.
+    if condition.selection != Selection::All && !run.parsed && run.failed(&TestId::whole_command()) {
+        condition.selection = Selection::All;
+        run = trials.run(&condition)?;
+    }
     if !has_no_tests(&run) && own_fault::fall_back(trials, &condition, &run)? {
         run = trials.run(&condition)?;
     }
@@ -180,7 +185,8 @@ fn has_no_tests(run: &Run) -> bool {
 
 fn accept(trials: &mut Trials, condition: Condition, run: Run) -> Baseline {
     let runners: BTreeSet<_> = run.runners.iter().map(|(name, _)| name.clone()).collect();
-    if !run.parsed {
+    let is_an_empty_part = matches!(condition.selection, Selection::Files(_)) && !runners.is_empty();
+    if !run.parsed && !is_an_empty_part {
         let why = match (runners.first(), trials.subject.recipe.runner) {
             (Some(runner), _) => format!("{runner} started but gave no results per test"),
             (None, RunnerChoice::Auto) => "no test runner that we know started".into(),

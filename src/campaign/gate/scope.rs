@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use crate::{
-    model::{Affected, Changed, Condition, Job, Report, Run, Seed, Selection, listed},
+    model::{Affected, Changed, Condition, Job, Report, Run, Seed, Selection, TestId, listed},
     trials::{
         Trials,
         baseline::{self, Baseline},
@@ -48,6 +48,11 @@ impl Scope {
         }
         let is_in_it = |file: &String| affected.test_files.contains(file) || affected.unplaced.contains(file);
         let test_files = Vec::from_iter(files_of(baseline.first()).into_iter().filter(is_in_it));
+        // A file that fails to load has no tests to show for it, and must stay in later runs.
+        if baseline.first().failed(&TestId::whole_command()) {
+            let test_files = (*baseline.whole() != Selection::All).then_some(affected.test_files.clone());
+            return Ok(Scope { baseline, test_files });
+        }
         if !keeps_the_rest {
             baseline = baseline.kept_to(trials, Selection::Files(test_files.clone()));
         }
@@ -56,7 +61,6 @@ impl Scope {
 
     pub fn is_empty(&self) -> bool {
         self.test_files.as_ref().is_some_and(Vec::is_empty)
-            && self.baseline.first().failures().all(|test| !test.is_whole_command())
     }
 
     pub fn changed(&self) -> Option<Changed> {

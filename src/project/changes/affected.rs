@@ -59,7 +59,10 @@ impl Changes {
         };
         let paths: BTreeSet<_> = files.iter().map(String::as_str).chain(seeds.iter().map(|seed| seed.path)).collect();
         let mut texts: BTreeMap<_, _> = paths.into_par_iter().map(read).collect();
-        texts.insert(COMMAND.into(), recipe.test_command.clone());
+        texts.insert(
+            format!("{}/{COMMAND}", recipe.directory).trim_start_matches('/').into(),
+            recipe.test_command.clone(),
+        );
         Ok(decide(&texts, &seeds))
     }
 
@@ -146,7 +149,7 @@ mod tests {
     const PROJECT: &[(&str, &str)] = &[
         (
             "package.json",
-            r#"{ "name": "shop", "dependencies": { "debug": "*" }, "mocha": { "require": "test/support/env" } }"#,
+            r#"{ "name": "shop", "main": "helper.js", "dependencies": { "debug": "*" }, "mocha": { "require": "test/support/env" } }"#,
         ),
         (
             "vitest.config.ts",

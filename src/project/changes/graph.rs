@@ -88,7 +88,8 @@ impl<'f> Graph<'f> {
         let spellings = || [path, stem].into_iter().chain(as_a_folder);
         let mut names: Vec<_> = spellings().map(|one| Name::Path(one.into())).collect();
         names.extend(spellings().flat_map(tails_of).map(|tail| Name::Tail(tail.into())));
-        names.extend(folders_above(path).map(|folder| Name::Folder(folder.into())));
+        let folders = folders_above(path).filter(|folder| !folder.is_empty() || is_code_path(path));
+        names.extend(folders.map(|folder| Name::Folder(folder.into())));
         if roles::is_fixture(path) {
             let folders = folders_above(path).filter(|folder| roles::is_fixture(&format!("{folder}/.")));
             names.extend(folders.flat_map(tails_of).map(|tail| Name::FixtureFolder(tail.into())));
@@ -98,13 +99,14 @@ impl<'f> Graph<'f> {
     }
 
     fn asked_by(&self, path: &str, text: &str) -> HashSet<Name> {
-        let mut names = Vec::new();
+        let (mut names, is_settings) = (Vec::new(), roles::is_settings(path));
         for mention in mentions::of(path, text) {
             match mention {
                 Mention::Import(name) if is_relative(name) => names.extend(self.relative_import(path, name)),
                 Mention::Import(name) => names.extend(self.bare_import(name)),
                 Mention::PythonImport(name) if is_relative(&name) => names.push(Name::Path(joined(path, &name))),
                 Mention::PythonImport(name) => names.push(Name::Tail(name)),
+                Mention::Word(word) if is_settings => names.extend(word_in_settings(path, word)),
                 Mention::Word(word) => names.extend(word_in(path, word)),
             }
         }
@@ -149,13 +151,23 @@ impl<'f> Graph<'f> {
 fn word_in(from: &str, word: &str) -> Vec<Name> {
     let fixed = word.split(['*', '$', '{']).next().unwrap_or(word);
     let path = if fixed == word { word } else { fixed.rsplit_once('/').map_or("", |(folder, _)| folder) };
-    if is_relative(path) && !roles::is_settings(from) {
+    if is_relative(path) {
         return vec![Name::Path(joined(from, path)), Name::Folder(joined(from, path))];
     }
-    let end = word.rsplit(['}', '>']).next().unwrap_or(word).trim_start_matches(['.', '/']);
-    let file = word.contains(['.', '/']).then(|| Name::Tail(end.into()));
-    let folder = (!roles::is_settings(from)).then(|| Name::FixtureFolder(path.trim_matches('/').into()));
-    file.into_iter().chain(folder).collect()
+    let file = word.contains(['.', '/']).then(|| Name::Tail(end_of(word).into()));
+    file.into_iter().chain([Name::FixtureFolder(path.trim_matches('/').into())]).collect()
+}
+
+/// Settings name many folders that they do not load, and an entry such as `index.js` by its whole path.
+fn word_in_settings(from: &str, word: &str) -> Vec<Name> {
+    let end = end_of(word);
+    let tail = (end.contains('/') || end.to_lowercase().contains("setup")).then(|| Name::Tail(end.into()));
+    [Name::Path(joined(from, if is_relative(word) { word } else { end }))].into_iter().chain(tail).collect()
+}
+
+/// What follows `${folder}` or `<rootDir>`.
+fn end_of(word: &str) -> &str {
+    word.rsplit(['}', '>']).next().unwrap_or(word).trim_start_matches(['.', '/'])
 }
 
 fn is_relative(name: &str) -> bool {

@@ -23,18 +23,19 @@ pub(super) fn of<'t>(path: &str, text: &'t str) -> Vec<Mention<'t>> {
             .expect("a valid pattern")
     });
     let (mut mentions, mut imported) = (Vec::new(), BTreeSet::new());
-    for found in
-        IMPORT.captures_iter(text).filter(|found| found.name("rest").is_none() && !found["name"].contains("${"))
-    {
+    for found in IMPORT.captures_iter(text) {
         let name = found.name("name").map_or("", |name| name.as_str());
         imported.insert(name);
-        mentions.extend(found.name("types").is_none().then(|| Mention::Import(name.split('?').next().unwrap_or(name))));
+        if found.name("rest").is_some() || name.contains("${") {
+            mentions.push(Mention::Word(name));
+        } else if found.name("types").is_none() {
+            mentions.push(Mention::Import(name.split('?').next().unwrap_or(name)));
+        }
     }
     let is_plain = path.ends_with(".opts") || path.ends_with(".yml") || path.ends_with(".yaml");
     let quoted = text.lines().flat_map(|line| line.split(['"', '\'', '`']).skip(usize::from(!is_plain)));
     let words = quoted.flat_map(|part| part.split([' ', '=', ','])).filter(|word| !imported.contains(word));
-    mentions
-        .extend(words.filter(|word| word.contains(char::is_alphanumeric) || word.ends_with('/')).map(Mention::Word));
+    mentions.extend(words.filter(|word| word.contains(char::is_alphanumeric)).map(Mention::Word));
     if path.ends_with(".py") {
         mentions.extend(python_modules(text).into_iter().map(Mention::PythonImport));
     }

@@ -7,7 +7,7 @@ mod mentions;
 mod roles;
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs,
     path::{Path, PathBuf},
 };
@@ -15,7 +15,7 @@ use std::{
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
-use super::{Workspace, workspace::Body};
+use super::{Workspace, select, workspace::Body};
 use crate::{
     analysis::lineage::Lineage,
     model::{is_code_path, usage},
@@ -63,13 +63,11 @@ impl Changes {
         let raw =
             ["-c", "diff.relative=false", "diff", "--raw", "-z", "--no-abbrev", "-M", "--ignore-submodules=dirty"];
         let mut files = records(&text(root, &[&raw[..], &[&start, "--"]].concat())?, &prefix);
-        let untracked = text(root, &["ls-files", "-z", "--full-name", "--others", "--exclude-standard", ":/"])?;
-        let untracked = untracked.split_terminator('\0').filter(|path| !path.ends_with('/'));
-        files.extend(untracked.map(|path| ChangedFile {
-            path: Some(from_root(&prefix, path)),
-            before: None,
-            is_tracked: false,
-        }));
+        let untracked = text(root, &["ls-files", "-z", "--others", "--exclude-standard"])?;
+        // What is installed or built is no part of the change, even if git is not told to ignore it.
+        let own = if untracked.is_empty() { BTreeSet::new() } else { select::not_ignored(root, "") };
+        let untracked = untracked.split_terminator('\0').filter(|path| own.contains(*path));
+        files.extend(untracked.map(|path| ChangedFile { path: Some(path.into()), before: None, is_tracked: false }));
         files.retain(|file| !file.paths().any(|path| path.split('/').any(|part| part == "node_modules")));
         Ok(Changes { commit, root: root.into(), files })
     }
