@@ -28,7 +28,8 @@ function commitToCompare(cwd, head) {
   // Only the commit's own text tells the parents that a shallow clone hides.
   const [header] = git(cwd, 'cat-file', 'commit', head).text.split('\n\n');
   const parents = header.match(/(?<=^parent )\w+$/gm) ?? [];
-  return request && parents[1] === request.head?.sha ? parents[0] : base;
+  const [merged, branch] = parents;
+  return merged && branch && branch === request?.head?.sha ? merged : base;
 }
 
 /**

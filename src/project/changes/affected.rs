@@ -174,7 +174,7 @@ mod tests {
         ("test/__snapshots__/cart.test.ts.snap", ""),
         ("test/button.test.ts", "import Button from '@/ui/button';"),
         ("test/load.js", "require('./helper'); it('loads', () => read(path.join(__dirname, 'fixtures', name)))"),
-        ("test/cli.test.js", "exec('node bin/cli.js --help')"),
+        ("test/cli.test.js", "describe('.money', () => exec('node bin/cli.js --help'))"),
         ("schema.prisma", ""),
         ("README.md", ""),
         ("eslint.config.js", "0"),

@@ -154,7 +154,7 @@ fn word_in(from: &str, word: &str) -> Vec<Name> {
     if is_relative(path) {
         return vec![Name::Path(joined(from, path)), Name::Folder(joined(from, path))];
     }
-    let file = word.contains(['.', '/']).then(|| Name::Tail(end_of(word).into()));
+    let file = word.trim_matches('.').contains(['.', '/']).then(|| Name::Tail(end_of(word).into()));
     file.into_iter().chain([Name::FixtureFolder(path.trim_matches('/').into())]).collect()
 }
 
