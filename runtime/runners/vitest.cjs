@@ -36,12 +36,14 @@ function start({ folder, script }) {
   take(['--bail'], true);
   if (Number(take(['--retry'], true))) suite.note('retries');
   add('--run', '--bail=0', `--config=${path.join(__dirname, 'vitest-config.mjs')}`);
-  if (plan.files || plan.warm) {
+  const isPartial = plan.files || plan.warm;
+  if (isPartial) {
     take(['--coverage', '--coverage.enabled', '--passWithNoTests']);
-    add('--passWithNoTests', '--coverage.enabled=false');
+    add('--passWithNoTests');
   }
   const workers = suite.workers();
-  if (workers) {
+  const threads = workers && major < 1 ? { minThreads: 1, maxThreads: workers } : undefined;
+  if (workers && !threads) {
     take(['--no-file-parallelism', '--fileParallelism', '--file-parallelism']);
     take(['--maxWorkers', '--max-workers', '--minWorkers'], true);
     add(`--fileParallelism=${workers > 1}`, `--maxWorkers=${workers}`, ...(major < 4 ? ['--minWorkers=1'] : []));
@@ -57,7 +59,9 @@ function start({ folder, script }) {
       // Projects and workspace files are found from the config's own place.
       configResolved: (/** @type {any} */ resolved) => void (resolved.configFile = file),
     };
-    const test = { ...own.test, reporters: [own.test?.reporters ?? 'default', reporter].flat() };
+    // Vitest 0 reads the flag `--coverage.enabled=false` as true.
+    const coverage = isPartial && { coverage: { ...own.test?.coverage, enabled: false } };
+    const test = { ...own.test, ...coverage, ...threads, reporters: [own.test?.reporters ?? 'default', reporter].flat() };
     return { ...own, test, plugins: [...(own.plugins ?? []), plugin] };
   };
   Object.defineProperty(process, Symbol.for('flake-monster.vitest'), { value: Object.assign(config, { reporter }) });

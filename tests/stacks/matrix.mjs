@@ -59,6 +59,7 @@ export const MATRIX = [
     files: { 'src/search.js': "module.exports = require('./search.mjs');\n", 'src/search.mjs': search() },
   },
 
+  vitest('0.34.6', { packages: { vitest: '0.34.6' }, orders: true, quick: true }),
   vitest('1.6.1', { packages: { vitest: '1.6.1' }, orders: true }),
   vitest('2.1.9, with `--reporter`', { packages: { vitest: '2.1.9' }, script: 'vitest --reporter=dot' }),
   vitest('3.2.7', { packages: { vitest: '3.2.7' }, orders: true }),
