@@ -2,7 +2,7 @@
 
 use std::io::BufRead;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use quick_xml::{
     Reader, XmlVersion,
     escape::unescape,
@@ -49,7 +49,7 @@ pub fn for_each(input: impl BufRead, mut take: impl FnMut(Case)) -> Result<()> {
     let mut timestamp = String::new();
     loop {
         buffer.clear();
-        let event = reader.read_event_into(&mut buffer)?;
+        let event = reader.read_event_into(&mut buffer).map_err(|error| anyhow!("its XML is broken: {error}"))?;
         depth += i32::from(matches!(event, Event::Start(_))) - i32::from(matches!(event, Event::End(_)));
         has_root |= depth > 0;
         let text = match event {
