@@ -72,7 +72,7 @@ impl Comparison<'_> {
         if let Err(error) = result {
             let cause = error.to_string().lines().next().unwrap_or_default().to_owned();
             let note = format!(
-                "the base commit could not be run ({cause}), so a finding gates only if the change touched its test or its culprit"
+                "the base commit could not be run in full ({cause}), so a finding left open gates only if the change touched its test or its culprit"
             );
             session.tell(Event::Note(note.clone()));
             notes.push(note);

@@ -50,8 +50,7 @@ impl Scope {
         let test_files = Vec::from_iter(files_of(baseline.first()).into_iter().filter(is_in_it));
         // A file that fails to load has no tests to show for it, and must stay in later runs.
         if baseline.first().failed(&TestId::whole_command()) {
-            let test_files = (*baseline.whole() != Selection::All).then_some(affected.test_files.clone());
-            return Ok(Scope { baseline, test_files });
+            return Ok(Scope { baseline, test_files: Some(affected.test_files.clone()) });
         }
         if !keeps_the_rest {
             baseline = baseline.kept_to(trials, Selection::Files(test_files.clone()));
@@ -80,6 +79,9 @@ fn why_all(baseline: &Baseline, affected: &Affected) -> Option<String> {
     let (run, files) = (baseline.first(), files_of(baseline.first()));
     if files.contains("") || !run.parsed && run.runners.is_empty() {
         return Some("the command does not tell which file a test is in".into());
+    }
+    if *baseline.whole() == Selection::All && run.failed(&TestId::whole_command()) {
+        return Some("the command fails outside its tests, and any file can be the cause".into());
     }
     let may_be_loaded =
         |file: &&String| !files.contains(*file) && (run.loaded.is_empty() || run.loaded.contains(*file));
