@@ -122,6 +122,23 @@ fn a_new_file_that_fails_to_load_is_broken_and_not_flaky() {
         json!([report["findings"][0]["verdict"], report["findings"][0]["new"]]),
         json!(["deterministic_fail", true])
     );
+    assert!(report["notes"].to_string().contains("since the command fails outside its tests"), "{report:#}");
+}
+
+#[test]
+fn a_test_that_the_change_breaks_fails_a_hunt_too() {
+    let project = repository(&[("test/old.test.js", "require('node:test')('passes', () => {});")]);
+    project.write("test/new.test.js", "require('node:test')('fails', () => Promise.reject(new Error('no')));");
+    project.run(&["hunt", "--changed", "--dimensions", "file-times"]).exits(4);
+}
+
+#[test]
+fn a_suite_that_runs_on_neither_side_is_no_evidence() {
+    let project = repository(&[("src/a.js", "require('a-dependency-that-is-not-installed');")]);
+    project.write("test/old.test.js", old_tests("old flake", 300));
+    for (job, command) in [("test", "npm test"), ("test", "exit 1"), ("hunt", "npm test")] {
+        project.run(&[job, "--changed", "--cmd", command]).exits(3).says("no test passed in any run");
+    }
 }
 
 #[test]
@@ -187,7 +204,9 @@ fn history_tells_a_flake_from_a_mended_test_and_why_starts_from_it() {
             .write(&format!("saved/run-{run}.xml"), format!("<testsuite>{}</testsuite>", outcomes.map(case).concat()));
     }
     project.write("saved/cut.xml", "<testsuite><testcase name='steady'><failure/></testcase>");
+    project.write("saved/torn.xml", "<testsuite><testc");
     let listed = project.run(&["history", "saved", "--json"]).exits(0).says("skipped saved/cut.xml: it is cut short");
+    assert_eq!(listed.stderr.matches("tag not closed").count(), 1, "{}", listed.stderr);
     let brief = |one: &Value| json!([one["test"]["name"], one["pattern"], one["failedRuns"], one["runs"]]);
     assert_eq!(
         Value::from_iter(listed.json()["tests"].as_array().unwrap().iter().map(brief)),

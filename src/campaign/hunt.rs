@@ -131,7 +131,7 @@ pub(super) fn stages(trials: &mut Trials, options: &Options) -> Result<Report> {
             && report.analysis.stable_tests.is_empty()
             && report.analysis.flaky_tests.is_empty() =>
         {
-            Some("no test passed in any run, so none could flip; mend the suite first".into())
+            Some(baseline::NONE_PASSED.into())
         }
         _ if tested => None,
         Some(reason) => Some(format!("nothing was varied: {reason}")),

@@ -152,7 +152,10 @@ fn why_no_evidence(lab: &Lab, options: &Options, explored: Option<Explored>, row
     let idle_shard = options.seeds.shard.map(|Shard { index, count }| {
         format!("shard {index}/{count} gets no seed and no test with anything to disturb; raise --runs to {count}, or use fewer shards")
     });
-    silence.or(cut_short.or(idle_shard).filter(|_| is_undisturbed))
+    // Failures that the base has too do not gate, so a suite that cannot run at all would pass.
+    let only_fails = !lab.baseline().any_passed() && !lab.baseline().never_passed().is_empty();
+    let broken = (options.affected.is_some() && only_fails).then(|| baseline::NONE_PASSED.into());
+    broken.or(silence).or(cut_short.or(idle_shard).filter(|_| is_undisturbed))
 }
 
 fn check_sources(trials: &mut Trials, options: &Options) -> Result<()> {

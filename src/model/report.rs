@@ -208,10 +208,10 @@ impl Report {
         let is_broken = self.findings.iter().any(broken);
         // To a tally, a test that fails each time is a failure like any other, unless the gate is for flakes alone.
         let tallied = self.command == Job::Tally && is_broken;
+        let minds_breakage = matches!(self.command, Job::Test | Job::Why) || self.changed.is_some();
         if self.gating().next().is_some() || tallied && matches!(self.fail_on, FailOn::Latent | FailOn::Fragile) {
             Exit::Found
-        } else if matches!(self.command, Job::Test | Job::Why) && is_broken || tallied && self.fail_on == FailOn::Flaky
-        {
+        } else if minds_breakage && is_broken || tallied && self.fail_on == FailOn::Flaky {
             Exit::BrokenSuite
         } else if self.no_evidence.is_some() {
             Exit::Usage

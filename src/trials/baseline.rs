@@ -12,6 +12,8 @@ use crate::{
     runner::{Advice, JAVASCRIPT, Runner},
 };
 
+pub const NONE_PASSED: &str = "no test passed in any run, so none could flip; mend the suite first";
+
 /// What the suite does when nothing disturbs it.
 #[derive(Clone)]
 pub struct Baseline {
