@@ -11,8 +11,8 @@ const { isOutdatedBy } = require('./names.cjs');
 
 /** A gap of this length between two steps is a sleep of the test's own. */
 const LEAST_SLEEP_MS = 100;
-/** How far past a sleep a hold ends, to outlast the read after it. */
-const SLACK_MS = 300;
+/** How far past a sleep a stall of the page ends, to outlast the read after it. */
+const STALL_SLACK_MS = 300;
 /** Holding one part of a script holds the whole. */
 const ASSETS_PER_STEP = 6;
 
@@ -30,11 +30,11 @@ function readsAfterSleeps(steps) {
  */
 function offersOf({ steps, requests }, { usualMs, widestMs }) {
   const sleeps = readsAfterSleeps(steps);
-  /** @param {number} began */
+  /** A busy machine comes to the read later than the control did, and a hold that lasts too long costs nothing. @param {number} began */
   const lengthFrom = (began) => {
     const raced = sleeps.find(({ before, read }) => began < read.began && Number(before.ended) - began < usualMs);
-    const needed = raced ? Math.round(raced.read.began - began + SLACK_MS) : 0;
-    return needed <= widestMs ? Math.max(usualMs, needed) : usualMs;
+    const untilTheRead = raced ? Math.round(raced.read.began - began) : 0;
+    return untilTheRead < widestMs ? Math.min(untilTheRead + usualMs, widestMs) : usualMs;
   };
 
   /** @type {Offer[]} */
@@ -52,7 +52,7 @@ function offersOf({ steps, requests }, { usualMs, widestMs }) {
     const sleep = sleeps.find(({ before }) => before === step);
     const acts = step.kind === 'action' || step.kind === 'input';
     if (acts && (sleep || steps[at + 1].kind === 'read')) offers.push({ phase: 'late_frame', ms: lengthFrom(Number(step.ended)), step });
-    const pastTheSleep = sleep ? Math.round(sleep.read.began - Number(step.ended) + SLACK_MS) : Infinity;
+    const pastTheSleep = sleep ? Math.round(sleep.read.began - Number(step.ended) + STALL_SLACK_MS) : Infinity;
     if (pastTheSleep <= widestMs) offers.push({ phase: 'page_stall', ms: pastTheSleep, step });
   });
   return offers;

@@ -20,7 +20,8 @@ test('a hold outlasts a sleep only if a read follows it, and only up to the wide
     const steps = stepsOf(['action', 0, 50], ['sleep', 50, 50 + sleepMs], [kind, 50 + sleepMs, 60 + sleepMs]);
     return brief({ steps, requests: [requestOf(steps[0], 'POST /pay', 40)] });
   };
-  assert.deepEqual(after('read', 2000), ['late_request POST /pay 2310', 'late_step 1 1000', 'late_frame 1 2300', 'page_stall 1 2300']);
+  assert.deepEqual(after('read', 2000), ['late_request POST /pay 3010', 'late_step 1 1000', 'late_frame 1 3000', 'page_stall 1 2300']);
+  assert.deepEqual(after('read', 9500), ['late_request POST /pay 10000', 'late_step 1 1000', 'late_frame 1 10000', 'page_stall 1 9800']);
   assert.deepEqual(after('wait', 2000), ['late_request POST /pay 1000', 'late_step 1 1000']);
   assert.deepEqual(after('read', 20_000), ['late_request POST /pay 1000', 'late_step 1 1000', 'late_frame 1 1000']);
 });
