@@ -59,7 +59,7 @@ fn each_other_edge_breaks_the_test_that_counts_on_it() {
         "28:9#1@answer-lands=4000",
         "33:9#1@late-request(WS /bell)=4000",
         "40:9#1@late-answer(GET /api/count)=4000",
-        "51:9#1@late-request(POST /api/pay)=4000",
+        "51:9#1@late-request(POST /api/pay)=6000",
     ];
     let (pins, command) =
         (pins.map(|pin| format!("--site=e2e/flaky.spec.js:{pin}")), command("flaky --grep-invert pays"));

@@ -74,10 +74,13 @@ function patienceMs() {
   return Math.max(PATIENCE.ms, PATIENCE.steps * (lengths.length > 0 ? Math.min(...lengths) : 0));
 }
 
+/** A click does not wait for the request that it has caused, and on a busy machine it ends long after. @param {import('./execution.cjs').Step} step */
+const mayBeBehindAHold = (step) => ['action', 'input'].includes(step.kind) && held.length > 0 && held.every((one) => one.began > step.began);
+
 /** For how long the test has waited with nothing else to wait for. */
 function waitedMs() {
   const steps = pendingSteps();
-  if (steps.length === 0 || steps.some((step) => step.kind === 'sleep') || requestsUnderWay().length > 0) return 0;
+  if (steps.length === 0 || steps.some((step) => step.kind === 'sleep' || mayBeBehindAHold(step)) || requestsUnderWay().length > 0) return 0;
   return clockMs() - Math.max(test.lastActivity, ...steps.map((step) => step.began + step.ownMs));
 }
 
