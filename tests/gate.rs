@@ -59,6 +59,14 @@ fn a_new_flaky_test_fails_and_only_its_file_is_searched() {
 }
 
 #[test]
+fn a_release_affects_no_test_that_does_not_read_the_manifest() {
+    let project = repository(&[("src/a.js", "")]);
+    let manifest = json!({ "version": "2.0.0", "publishConfig": {}, "scripts": { "test": "node --test" } });
+    project.write("package.json", manifest.to_string());
+    project.run(&["test", "--changed"]).exits(0).says("The change affects no test");
+}
+
+#[test]
 fn an_old_flake_stays_old_when_its_test_is_renamed_and_moved_and_its_line_shifts() {
     let (_turn, project) = (quiet_machine(), repository(&[]));
     project.write("src/a.js", format!("// Loads the manifest.\n{LOADS}"));

@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// The keys of a manifest that say nothing of how its code runs.
-const DESCRIPTIVE: [&str; 11] = [
+const DESCRIPTIVE: [&str; 13] = [
     "version",
     "description",
     "keywords",
@@ -29,6 +29,8 @@ const DESCRIPTIVE: [&str; 11] = [
     "bugs",
     "funding",
     "files",
+    "maintainers",
+    "publishConfig",
 ];
 /// The test command is read as one more file of settings.
 const COMMAND: &str = ".command.opts";
@@ -178,6 +180,7 @@ mod tests {
         ("schema.prisma", ""),
         ("README.md", ""),
         ("eslint.config.js", "0"),
+        (".release-please-manifest.json", "{}"),
         ("yarn.lock", ""),
     ];
 
@@ -207,6 +210,7 @@ mod tests {
             ("src/debug.ts", "?debug"),
             ("README.md", ""),
             ("eslint.config.js", ""),
+            (".release-please-manifest.json", ""),
         ] {
             assert_eq!(affected_by(PROJECT, path), expected, "{path}");
         }

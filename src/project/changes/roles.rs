@@ -18,7 +18,8 @@ pub(super) fn is_inert(path: &str) -> bool {
             | \.(md|mdx|rst|png|jpe?g|gif|svg|ico|webp|d\.[cm]?ts)$
             | (^|/)(licen[cs]e|notice|authors|codeowners|changelog|readme)(\.txt)?$
             | (^|/)\.?(eslint|prettier|biome|oxlint|stylelint|commitlint|lint-?staged|markdownlint|cspell|renovate|typedoc|knip
-                |editorconfig|gitignore|gitattributes|gitlab-ci|travis|npmignore|dockerignore|mailmap|release|flakemonster)
+                |editorconfig|gitignore|gitattributes|gitlab-ci|travis|npmignore|dockerignore|mailmap|release|flakemonster
+                |release-please-(config|manifest)|codecov|all-contributors)
                 (rc|ignore|\.config)?(\.(jsonc?|json5|ya?ml|toml))?$
             | (^|/)\.?(eslint|prettier|stylelint|commitlint|lint-?staged|release)(rc|\.config)\.[cm]?[jt]s$",
         )
