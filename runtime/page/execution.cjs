@@ -50,9 +50,12 @@ const test = { ...fresh(false, 0), isOpen: false };
 /** @type {(isTraced: boolean, limitMs: number) => void} */
 const begin = (isTraced, limitMs) => void Object.assign(test, fresh(isTraced, limitMs));
 
+/** @param {Step} step */
+const actsOnThePage = ({ kind }) => kind === 'action' || kind === 'input';
+
 const pendingSteps = () => test.steps.filter((step) => step.ended === undefined);
 
 /** A stream has no end to wait for. */
 const requestsUnderWay = () => test.requests.filter((one) => one.ended === undefined && one.kind !== 'stream' && !one.isHeld);
 
-module.exports = { SETTLING_MS, begin, clockMs, pendingSteps, requestsUnderWay, test };
+module.exports = { SETTLING_MS, actsOnThePage, begin, clockMs, pendingSteps, requestsUnderWay, test };

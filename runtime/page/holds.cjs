@@ -5,7 +5,7 @@
 const { log, plan } = require('../host/plan.cjs');
 const { after } = require('../host/time.cjs');
 const trace = require('../host/trace.cjs');
-const { clockMs, pendingSteps, requestsUnderWay, test } = require('./execution.cjs');
+const { actsOnThePage, clockMs, pendingSteps, requestsUnderWay, test } = require('./execution.cjs');
 const probe = require('./probe.cjs');
 const { quietly } = require('./wire.cjs');
 
@@ -75,7 +75,7 @@ function patienceMs() {
 }
 
 /** A click does not wait for the request that it has caused, and on a busy machine it ends long after. @param {import('./execution.cjs').Step} step */
-const mayBeBehindAHold = (step) => ['action', 'input'].includes(step.kind) && held.length > 0 && held.every((one) => one.began > step.began);
+const mayBeBehindAHold = (step) => actsOnThePage(step) && held.length > 0 && held.every((one) => one.began > step.began);
 
 /** For how long the test has waited with nothing else to wait for. */
 function waitedMs() {

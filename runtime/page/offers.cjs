@@ -1,6 +1,7 @@
 // Reads from a control's steps and requests where things could have gone another way.
 'use strict';
 
+const { actsOnThePage } = require('./execution.cjs');
 const { isOutdatedBy } = require('./names.cjs');
 
 /**
@@ -30,7 +31,7 @@ function readsAfterSleeps(steps) {
  */
 function offersOf({ steps, requests }, { usualMs, widestMs }) {
   const sleeps = readsAfterSleeps(steps);
-  /** A busy machine comes to the read later than the control did, and a hold that lasts too long costs nothing. @param {number} began */
+  /** A busy machine comes to the read later than the control did, so a hold goes well past it. @param {number} began */
   const lengthFrom = (began) => {
     const raced = sleeps.find(({ before, read }) => began < read.began && Number(before.ended) - began < usualMs);
     const untilTheRead = raced ? Math.round(raced.read.began - began) : 0;
@@ -50,8 +51,7 @@ function offersOf({ steps, requests }, { usualMs, widestMs }) {
   steps.slice(0, -1).forEach((step, at) => {
     if (['navigation', 'input', 'action', 'wait'].includes(step.kind)) offers.push({ phase: 'late_step', ms: usualMs, step });
     const sleep = sleeps.find(({ before }) => before === step);
-    const acts = step.kind === 'action' || step.kind === 'input';
-    if (acts && (sleep || steps[at + 1].kind === 'read')) offers.push({ phase: 'late_frame', ms: lengthFrom(Number(step.ended)), step });
+    if (actsOnThePage(step) && (sleep || steps[at + 1].kind === 'read')) offers.push({ phase: 'late_frame', ms: lengthFrom(Number(step.ended)), step });
     const pastTheSleep = sleep ? Math.round(sleep.read.began - Number(step.ended) + STALL_SLACK_MS) : Infinity;
     if (pastTheSleep <= widestMs) offers.push({ phase: 'page_stall', ms: pastTheSleep, step });
   });

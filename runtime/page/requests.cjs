@@ -6,7 +6,7 @@ const outside = require('../guard/outside.cjs');
 const { pinnedMs } = require('../host/pins.cjs');
 const { log, plan } = require('../host/plan.cjs');
 const trace = require('../host/trace.cjs');
-const { SETTLING_MS, clockMs, test } = require('./execution.cjs');
+const { SETTLING_MS, actsOnThePage, clockMs, test } = require('./execution.cjs');
 const holds = require('./holds.cjs');
 const { isOutdatedBy, nameOf } = require('./names.cjs');
 const { quietly, tapRoutes } = require('./wire.cjs');
@@ -44,7 +44,7 @@ function pinOn({ name, call, detail, step }, phase) {
 }
 
 /** @param {import('./execution.cjs').Step} step */
-const mayHaveCaused = ({ kind, began, ended }) => kind === 'navigation' || (['input', 'action'].includes(kind) && (ended !== undefined || clockMs() - began > ACTING_MS));
+const mayHaveCaused = (step) => step.kind === 'navigation' || (actsOnThePage(step) && (step.ended !== undefined || clockMs() - step.began > ACTING_MS));
 
 /** @type {(address: string, method: string, kind: Request['kind'], page: any) => Request | undefined} */
 function start(address, method, kind, page) {
