@@ -14,7 +14,7 @@ const start = git('rev-parse', 'HEAD');
 const results = git('rev-list', '--first-parent', commits).split('\n').map((commit) => {
   git('checkout', '-q', commit);
   if (process.env.INSTALL) execSync(process.env.INSTALL, { cwd });
-  const { status, seconds, stdout, stderr } = timed(FM, ['test', '--changed', 'HEAD^', '--seed', '1', '--json', '--cmd', command, ...options], cwd);
+  const { status, seconds, stdout, stderr } = timed(FM, ['test', '--changed', 'HEAD^', '--seed', process.env.SEED ?? '1', '--json', '--cmd', command, ...options], cwd);
   /** @type {{ findings: Finding[], totalRuns?: number, changed?: { testFiles: string[] | null } }} */
   const { findings, totalRuns, changed } = stdout ? JSON.parse(stdout) : { findings: [] };
   const cost = totalRuns === 0 ? 0 : seconds / timed('sh', ['-c', command], cwd).seconds;
