@@ -41,6 +41,17 @@ fn the_search_names_the_request_and_keeps_routes_projects_and_serial_blocks() {
 
 #[test]
 #[ignore = "needs Chromium"]
+fn a_test_that_has_its_verdict_is_left_out_of_the_seeded_runs() {
+    let (_turn, project) = (quiet_machine(), Project::fixture("pages").with_tools());
+    let command = command("--grep 'pays|is signed in'");
+    let report = project.run(&["test", "--seed", "1", "--runs", "1", "--json", "--cmd", &command]).exits(1).json();
+    assert_eq!(finding(&report, "pays")["verdict"], "flaky");
+    let (sign_in_and_the_sound_test, run) = (2, &report["runs"][0]);
+    assert_eq!([&run["totalPassed"], &run["totalFailed"]], [sign_in_and_the_sound_test, 0], "{report:#}");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
 fn so_it_does_under_an_old_playwright() {
     let (_turn, project) = (quiet_machine(), Project::fixture("pages"));
     let install = ["install", "--no-save", "--no-audit", "--no-fund", "@playwright/test@1.49.1"];

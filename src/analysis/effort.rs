@@ -76,9 +76,9 @@ pub fn time_for(tries: &Tries, baseline: &Run) -> Duration {
     tries.by_test.iter().map(of_one).sum()
 }
 
-/// Leaving out idle files may take a run, to check that the rest can do without them. It pays from one file in five.
-pub fn is_worth_leaving_out(idle_files: usize, all_files: usize) -> bool {
-    idle_files < all_files && 5 * idle_files >= all_files
+/// Leaving out files or tests may take a run, to check that the rest can do without them. It pays from one in five.
+pub fn is_worth_leaving_out(left_out: usize, all: usize) -> bool {
+    left_out < all && 5 * left_out >= all
 }
 
 /// How often a failure must come with our text, and stay away without it, to be our own damage. One test that fails

@@ -94,7 +94,8 @@ impl Seeds<'_, '_, '_> {
         });
 
         let chosen = self.followed.filter(|judged| matches!(judged, Selection::Files(_)));
-        let (mut scope, mut last_batch) = (chosen.cloned().unwrap_or_else(|| self.busy_part()), Duration::ZERO);
+        let files = chosen.cloned().unwrap_or_else(|| self.busy_part());
+        let (mut scope, mut last_batch) = (self.unsettled_part(cases, &files).unwrap_or(files), Duration::ZERO);
         let mut indices = self.indices().peekable();
         while indices.peek().is_some_and(|index| plan.fills_the_budget || *index < self.planned()) {
             let (began, made) = (lab.trials().elapsed(), rows.len() as u32);
@@ -133,7 +134,9 @@ impl Seeds<'_, '_, '_> {
                 self.follow(cases)?;
             }
         }
-        if chosen.is_none() {
+        if matches!(scope, Selection::Tests(_)) && scope != lab.whole() {
+            lab.note("the tests that had their verdict already were left out of the seeded runs".into());
+        } else if chosen.is_none() {
             self.note_idle_files(&scope);
         }
         Ok(())
@@ -254,6 +257,18 @@ impl Seeds<'_, '_, '_> {
         } else {
             lab.whole()
         }
+    }
+
+    /// The browser tests of `scope` that have no verdict yet, if it is worth it. Tests that share a process all stay,
+    /// since a flaky one can leak into the next.
+    fn unsettled_part(&self, cases: &Cases, scope: &Selection) -> Option<Selection> {
+        let (lab, baseline) = (self.lab, self.lab.baseline());
+        if !lab.has_only_edges() || !baseline.can_select() {
+            return None;
+        }
+        let tests = baseline.first().tests().cloned().filter(scope.holder());
+        let (settled, open): (Vec<_>, Vec<_>) = tests.partition(|test| failures::is_settled(lab, cases, test));
+        effort::is_worth_leaving_out(settled.len(), settled.len() + open.len()).then_some(Selection::Tests(open))
     }
 
     fn note_idle_files(&self, scope: &Selection) {
