@@ -33,6 +33,7 @@ function start() {
   }
   if (isMainThread && runners.hookParent()) return;
 
+  attempt('node:assert', require('./host/assert.cjs').install);
   if (plan.events) outside = require('./guard/outside.cjs');
   attempt('what the tests reach', () => outside?.install(Boolean(tool)));
   if (plan.tries.length > 0) require('./host/executions.cjs').inherit();

@@ -32,6 +32,16 @@ fn a_preload_says_so_when_its_plan_is_of_another_version() {
 }
 
 #[test]
+fn a_failing_assertion_does_not_hang_where_a_loader_has_moved_it() {
+    let test = "const assert = require('node:assert');
+const moved = `${' '.repeat(4000)}(assert) => assert.ok(false)`;
+const fail = require('node:vm').runInThisContext(moved, { filename: require.resolve('./source.txt') });
+require('node:test')('throws', () => assert.throws(() => fail(assert), { code: 'ERR_ASSERTION' }));\n";
+    let project = Project::new(&[("a.test.cjs", test), ("source.txt", &"1 + ;".repeat(2000))]);
+    project.run(&["tally", "--runs", "1", "--timeout", "120", "--cmd", "node --test"]).exits(0).says("1 passed");
+}
+
+#[test]
 fn rejections_are_as_unhandled_as_they_were() {
     let head = "const log = [];
 process.on('unhandledRejection', (error) => log.push(error.message));
