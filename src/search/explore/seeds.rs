@@ -266,7 +266,8 @@ impl Seeds<'_, '_, '_> {
         if !lab.has_only_edges() || !baseline.can_select() {
             return None;
         }
-        let tests = baseline.first().tests().cloned().filter(scope.holder());
+        let is_in_scope = scope.holder();
+        let tests = baseline.first().tests().filter(|test| is_in_scope(test)).cloned();
         let (settled, open): (Vec<_>, Vec<_>) = tests.partition(|test| failures::is_settled(lab, cases, test));
         effort::is_worth_leaving_out(settled.len(), settled.len() + open.len()).then_some(Selection::Tests(open))
     }
